@@ -1,0 +1,1 @@
+"""What stages read: the crop of an object, and the feature channels computed from it."""

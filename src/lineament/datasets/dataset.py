@@ -1,0 +1,59 @@
+"""A data set: annotated objects in image files."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from lineament.basics.layouts import Layout
+from lineament.basics.types import Box, Floats
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Annotation:
+    """One object. Coordinates are pixels of the upright image, counted from 0."""
+
+    image: Path
+    points: Floats  # (n, 2); NaN where a point is missing
+    box: Box | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)  # further columns, such as a pose class
+    origin: str = ""  # "file:line", for messages
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Annotations that share a layout. An image may hold several."""
+
+    annotations: tuple[Annotation, ...]
+    layout: Layout
+    source: str = ""  # the file or folder that it was read from
+
+    def __len__(self) -> int:
+        return len(self.annotations)
+
+    @property
+    def points(self) -> Floats:
+        """(objects, n, 2)."""
+        return np.array([a.points for a in self.annotations], np.float32).reshape(-1, len(self.layout), 2)
+
+    def by_image(self) -> dict[Path, list[int]]:
+        """The positions of each image's annotations, with images in order of first appearance."""
+        positions: dict[Path, list[int]] = {}
+        for position, annotation in enumerate(self.annotations):
+            positions.setdefault(annotation.image, []).append(position)
+        return positions
+
+    def subset(self, positions: Iterable[int]) -> "Dataset":
+        return replace(self, annotations=tuple(self.annotations[i] for i in positions))
+
+    def folds(self, count: int, seed: int = 0) -> list[tuple["Dataset", "Dataset"]]:
+        """`count` (training, held-out) pairs. All the objects of one image stay on one side."""
+        images = list(self.by_image().values())
+        fold = np.empty(len(self), int)
+        for rank, image in enumerate(np.random.default_rng(seed).permutation(len(images))):
+            fold[images[image]] = rank % count
+        return [
+            (self.subset(np.flatnonzero(fold != k)), self.subset(np.flatnonzero(fold == k)))
+            for k in range(count)
+        ]

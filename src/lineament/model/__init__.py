@@ -1,0 +1,1 @@
+"""The cascade, the detector, the confidence, their result and their file."""

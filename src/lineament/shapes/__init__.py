@@ -1,0 +1,1 @@
+"""Functions of points and pixels alone: pose, alignment, drawing and error metrics."""

@@ -1,0 +1,1 @@
+"""Samples, augmentation, one trainer for each stage, and recipes."""
