@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from lineament.basics.layouts import Layout
-from lineament.basics.types import Box, Floats
+from lineament.basics.types import Array, Box, Floats
+
+Size = tuple[int, int]  # width, height
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -19,6 +21,8 @@ class Annotation:
     box: Box | None = None
     labels: Mapping[str, str] = field(default_factory=dict)  # further columns, such as a pose class
     origin: str = ""  # "file:line", for messages
+    hidden: Array | None = None  # (n,) booleans: placed although something covers it
+    curves: tuple[Floats, ...] = ()  # TPS outlines, each (m, 2); carried along, not trained on
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,10 @@ class Dataset:
     annotations: tuple[Annotation, ...]
     layout: Layout
     source: str = ""  # the file or folder that it was read from
+    backgrounds: tuple[Path, ...] = ()  # listed images that hold no object
+    ignored: tuple[Annotation, ...] = ()  # boxes that count neither as an object nor as background
+    sizes: Mapping[Path, Size] = field(default_factory=dict)  # of the images, where known already
+    notes: tuple[str, ...] = ()  # one sentence for each thing that reading left out
 
     def __len__(self) -> int:
         return len(self.annotations)
@@ -44,6 +52,12 @@ class Dataset:
             positions.setdefault(annotation.image, []).append(position)
         return positions
 
+    def images(self) -> list[Path]:
+        """Every image once, those without an object included."""
+        return list(
+            dict.fromkeys([*(a.image for a in (*self.annotations, *self.ignored)), *self.backgrounds])
+        )
+
     def subset(self, positions: Iterable[int]) -> "Dataset":
         return replace(self, annotations=tuple(self.annotations[i] for i in positions))
 
@@ -53,7 +67,9 @@ class Dataset:
         fold = np.empty(len(self), int)
         for rank, image in enumerate(np.random.default_rng(seed).permutation(len(images))):
             fold[images[image]] = rank % count
-        return [
-            (self.subset(np.flatnonzero(fold != k)), self.subset(np.flatnonzero(fold == k)))
-            for k in range(count)
-        ]
+
+        def part(*chosen: int) -> Dataset:
+            backgrounds = tuple(image for i, image in enumerate(self.backgrounds) if i % count in chosen)
+            return replace(self.subset(np.flatnonzero(np.isin(fold, chosen))), backgrounds=backgrounds)
+
+        return [(part(*range(k), *range(k + 1, count)), part(k)) for k in range(count)]

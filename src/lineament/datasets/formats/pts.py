@@ -1,0 +1,85 @@
+"""A folder of iBUG .pts files, one for each object, with pixels counted from 1; boxes.csv may add boxes."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from lineament.basics.errors import require
+from lineament.basics.geometry import bounding_box, box_overlap
+from lineament.basics.types import Array
+from lineament.datasets.boxes import box_rows
+from lineament.datasets.draft import Draft, Entry
+from lineament.datasets.image_files import files_in, find_images, folded
+from lineament.datasets.syntax.text import pair, read_lines, shown
+
+BOXES = "boxes.csv"
+_FILE = "pts"  # the column of boxes.csv that names a row's .pts file, where the image's stem does not
+
+
+def _points(file: Path) -> Array:
+    values: list[float] = []
+    count = None
+    for origin, line in read_lines(file):
+        if line[0] in "+-.0123456789" or line[:3].lower() == "nan":
+            values += pair(line.removesuffix("}"), origin)
+        elif stated := re.match(r"(?i)n_points\s*:\s*(\d{1,9})", line):
+            count = int(stated[1])
+        elif values and line != "}" and line[0] != "#":
+            pair(line, origin)
+    found = len(values) // 2
+    require(found, f"{file}:1: this file holds no points. Complete or remove it.")
+    require(count in (None, found), f"{file}:2: n_points is {count}, but {found} points follow. Correct it.")
+    points = np.reshape(values, (-1, 2))
+    points[(points == -1).all(1)] = np.nan
+    return points - 1
+
+
+def read(source: Path, draft: Draft) -> None:
+    files = {file.name: file for file in files_in(source, {".pts"})}
+    home = draft.folders[0]
+    rows = [row for file in files_in(home, {".csv"}) if file.name.lower() == BOXES for row in box_rows(file)]
+    paired = {row.labels[_FILE]: row for row in rows if _FILE in row.labels}
+    loose = [row for row in rows if _FILE not in row.labels]
+
+    # face_2.pts is a further object of face.jpg, unless there is a face_2.jpg.
+    stems = {name: (name[:-4], re.sub(r"_\d{1,3}$", "", name[:-4])) for name in files if name not in paired}
+    images = find_images({stem for both in stems.values() for stem in both}, draft.folders)
+    boxes: dict[str, list[Entry]] = {}
+    for row in loose:
+        boxes.setdefault(folded(Path(row.image.replace("\\", "/")).stem), []).append(row)
+
+    for name, file in files.items():
+        points = _points(file)
+        if name in paired:
+            row = paired.pop(name)
+        else:
+            own, shared = stems[name]
+            stem = (
+                own
+                if images[own].is_file() or folded(own) in boxes or not images[shared].is_file()
+                else shared
+            )
+            row = _take_box(boxes.get(folded(stem), []), points) or Entry(stem, "")
+            row.image = str(images[stem]) if images[stem].is_file() else row.image
+        labels = {key: value for key, value in row.labels.items() if key != _FILE}
+        draft.add(replace(row, origin=f"{file}:1", values=points, labels=labels))
+    if source.is_dir():
+        for name, row in paired.items():
+            draft.skip(f"a row whose .pts file is absent, such as {shown(name)}", row.origin)
+            break
+        for left in boxes.values():
+            for row in left:
+                draft.add(row)
+
+
+def _take_box(rows: list[Entry], points: Array) -> Entry | None:
+    """Remove and return the row of this image that belongs to these points."""
+    if len(rows) == 1 and not rows[0].box:
+        return rows.pop()
+    if not rows:
+        return None
+    boxes = np.array([row.box or (0, 0, 0, 0) for row in rows])
+    overlap = np.nan_to_num(box_overlap(bounding_box(points)[None] + [-1, -1, 1, 1], boxes)[0])
+    return rows.pop(int(overlap.argmax())) if overlap.max() > 0 else None

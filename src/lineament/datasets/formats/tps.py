@@ -1,0 +1,85 @@
+"""TPS, of tpsDig and geomorph. y counts up from the bottom row, and a negative pair is missing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from lineament.basics.errors import LineamentError, require
+from lineament.basics.types import Array
+from lineament.datasets.dataset import Size
+from lineament.datasets.draft import Draft, Entry
+from lineament.datasets.syntax.text import pair, read_lines, shown
+
+MARK = r"(?mi)^[ \t]*LM3?[ \t]*="
+# LM=0 alone is how tpsUtil lists an image that nobody has digitised yet.
+_BACKGROUND = "no object"
+
+
+@dataclass
+class _Block:
+    """The points under an LM= or POINTS= line."""
+
+    origin: str
+    count: str
+    values: list[float] = field(default_factory=list)
+
+    def points(self) -> Array:
+        found = len(self.values) // 2
+        if self.count.lstrip("0") != str(found).lstrip("0"):
+            raise LineamentError(
+                f"{self.origin}: the count is {shown(self.count)}, but {found} points follow. "
+                "Correct it, and write -1 -1 for a missing point."
+            )
+        points = np.array(self.values, np.float32).reshape(-1, 2)
+        points[(points < 0).all(1)] = np.nan
+        return points
+
+
+def _flip(points: Array, size: Size) -> Array:
+    """Between rows counted from the bottom and from the top, either way."""
+    return points * np.array([1, -1]) + np.array([0, size[1] - 1])
+
+
+def _records(file: Path) -> Iterator[tuple[list[_Block], dict[str, str]]]:
+    blocks: list[_Block] = []
+    keys: dict[str, str] = {}
+    for origin, line in read_lines(file):
+        if "=" not in line:
+            if blocks and not line.startswith("#"):
+                blocks[-1].values += pair(line, origin)
+            continue
+        key, _, value = (part.strip() for part in line.partition("="))
+        key = key.lower()
+        require(
+            key != "lm3", f"{origin}: these points are three-dimensional. Give points in images, with LM=."
+        )
+        if key == "lm":
+            if blocks:
+                yield blocks, keys
+            blocks, keys = [_Block(origin, value)], {}
+        elif key in ("points", "image") and not blocks:
+            raise LineamentError(f"{origin}: a record starts with LM=. Move this line under its points.")
+        elif key == "points":
+            blocks.append(_Block(origin, value))
+        elif key not in ("curves", "outlines") and value:
+            require(
+                key != "image" or key not in keys, f"{origin}: a second IMAGE= in one record. Add its LM=."
+            )
+            keys[key] = value
+    if blocks:
+        yield blocks, keys
+
+
+def read(file: Path, draft: Draft) -> None:
+    draft.to_pixels = _flip
+    for blocks, keys in _records(file):
+        points, *curves = (block.points() for block in blocks)
+        image, origin = keys.pop("image", keys.get("id", "")), blocks[0].origin
+        if len(points):
+            draft.add(Entry(image, origin, points, labels=keys, curves=tuple(curves)))
+        elif keys.get("comment") == _BACKGROUND:
+            draft.list_image(image, origin)
+        else:
+            draft.skip("a record without landmarks", origin)

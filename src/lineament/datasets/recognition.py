@@ -1,0 +1,64 @@
+"""Which layout a data set has. Wrong mirror pairs would ruin training, so doubt means none."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from lineament.basics.geometry import as_complex
+from lineament.basics.layouts import FACE_LAYOUTS, Layout
+from lineament.basics.types import Array
+
+_SAMPLE = 2000
+# The words anywhere, as in "leftear"; the letters only on their own, as in "ear_l", "LEar" and "earL".
+_SIDE = re.compile(r"(?i:left|right)|(?<![A-Za-z])[lr](?![a-z])|(?<![A-Z])[LR](?![a-z]|[A-Z](?![a-z]))")
+_OTHER_SIDE = {"left": "right", "right": "left", "l": "r", "r": "l"}
+
+
+def is_numbered(names: Sequence[str]) -> bool:
+    """Whether the names only count the points, from 0 or from 1."""
+    return any(all(name == str(i) for i, name in enumerate(names, start)) for start in (0, 1))
+
+
+def recognise_layout(names: Sequence[str], points: Array, mirror: Sequence[int] | None = None) -> Layout:
+    """The layout of (objects, n, 2) points with these names, and with the mirror pairs that a file states."""
+    layout = Layout(tuple(names), mirror=_mirror_from_names(names))
+    for face in FACE_LAYOUTS:
+        if face.names == layout.names or (
+            len(face) == len(names) and is_numbered(names) and _fits(face, points)
+        ):
+            layout = face
+    # Some tools write 0, 1, 2... when they do not know the pairs.
+    if mirror is None or tuple(mirror) == layout.mirror or (layout.mirror and list(mirror) == sorted(mirror)):
+        return layout
+    return Layout(tuple(names), mirror=tuple(mirror))
+
+
+def _mirror_from_names(names: Sequence[str]) -> tuple[int, ...] | None:
+    position = {_SIDE.sub(lambda side: side[0].lower(), name): i for i, name in enumerate(names)}
+    partners = [
+        position.get(_SIDE.sub(lambda side: _OTHER_SIDE[side[0].lower()], name), -1) for name in names
+    ]
+    swaps = all(j >= 0 and partners[j] == i for i, j in enumerate(partners))
+    return tuple(partners) if swaps and partners != sorted(partners) else None
+
+
+def _fits(face: Layout, points: Array) -> bool:
+    """Whether the median shape is this face: level pairs about a midline, and eyes over nose over mouth."""
+    shapes = np.ma.masked_invalid(as_complex(points[:: len(points) // _SAMPLE + 1].astype(float)))
+    right, left = (shapes[:, list(face.groups[eye])].mean(1)[:, None] for eye in ("right_eye", "left_eye"))
+    # In this frame the eyes lie at -0.5 and 0.5, and the imaginary axis runs down the face.
+    shapes = (shapes - (left + right) / 2) / (left - right)
+    if not shapes.count(0).all():
+        return False
+    shape = np.asarray(np.ma.median(shapes.real, 0)) + 1j * np.asarray(np.ma.median(shapes.imag, 0))
+    partner = shape[list(face.mirror or ())]
+    across = (partner - shape)[[name.startswith("right_") for name in face.names]]
+    nose, mouth = (shape[list(face.groups[part])].imag.mean() for part in ("nose", "mouth"))
+    return bool(
+        (abs(across.imag) < 0.5 * across.real).all()
+        and abs((shape + partner).real / 2).max() < 0.6
+        and 0.2 < nose < mouth - 0.15
+        and 0.7 < mouth < 1.8
+        and abs(shape).max() < 3.5
+    )

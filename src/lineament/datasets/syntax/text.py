@@ -1,0 +1,101 @@
+"""Label files as text, and the numbers in them."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lineament.basics.errors import LineamentError, require
+from lineament.basics.types import Array
+
+MAX_BYTES = 10**9
+MAX_COORDINATE = 1e7
+
+
+def read_text(file: Path, limit: int = MAX_BYTES) -> str:
+    try:
+        require(file.is_file(), f"Cannot read {file}: there is no such file.")
+        require(
+            file.stat().st_size <= limit, f"Cannot read {file}: it is over {limit // 10**6} MB. Split it."
+        )
+        return file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise LineamentError(f"{file}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from error
+    except OSError as error:
+        raise LineamentError(f"Cannot read {file}: {error.strerror}.") from error
+
+
+def split_lines(text: str) -> Iterator[str]:
+    """The lines with their ends, one at a time, so that memory stays at the size of the text."""
+    return (match[0] for match in re.finditer(r".*\n|.+", text))
+
+
+def read_lines(file: Path) -> Iterator[tuple[str, str]]:
+    """("file:line", stripped text) for each line that is not blank."""
+    for number, line in enumerate(split_lines(read_text(file)), 1):
+        if line := line.strip():
+            yield f"{file}:{number}", line
+
+
+def read_json(file: Path) -> Any:
+    try:
+        return json.loads(read_text(file))
+    except json.JSONDecodeError as error:
+        raise LineamentError(f"{file}:{error.lineno}: broken JSON ({error.msg}). Export it again.") from error
+    except (ValueError, RecursionError) as error:
+        raise LineamentError(f"{file}: a number is too long or the nesting too deep for labels.") from error
+
+
+@contextmanager
+def entry(origin: object, kind: str) -> Iterator[None]:
+    """Report a field that is absent or of the wrong type as a fault of the entry at `origin`."""
+    try:
+        yield
+    except KeyError as error:
+        raise LineamentError(f"{origin}: this {kind} lacks {shown(error.args[0])}. Add it.") from error
+    except (TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
+        raise LineamentError(f"{origin}: this is not a valid {kind} ({error!s:.90}). Correct it.") from error
+
+
+def shown(value: object) -> str:
+    """A value from a file, short and on one line, for a message."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else f"{text[:60]}...")
+
+
+def numbers(values: Iterable[Any], origin: str) -> list[float]:
+    """The values as floats. NaN passes, because it marks a missing point."""
+    result = []
+    for value in values:
+        try:
+            number = float(value)
+        except (TypeError, ValueError, OverflowError):
+            raise LineamentError(f"{origin}: {shown(value)} is not a number. Correct it.") from None
+        if abs(number) > MAX_COORDINATE:
+            raise LineamentError(f"{origin}: {shown(value)} is too large for a pixel position. Correct it.")
+        result.append(number)
+    return result
+
+
+def pair(line: str, origin: str) -> list[float]:
+    """The point on a line "x y". Programs on a European desktop write decimal commas."""
+    words = line.replace(", ", " ").replace(",", ".").split()
+    if len(words) != 2:
+        raise LineamentError(f"{origin}: expected x and y with a space between them, not {shown(line)}.")
+    return numbers(words, origin)
+
+
+def rounded(values: Array | Iterable[float], decimals: int = 4) -> Any:
+    """Nested lists of floats that print without the noise of single precision."""
+    return (np.asarray(values, float).round(decimals) + 0.0).tolist()
+
+
+def natural_order(name: str) -> list[tuple[str, int, str]]:
+    """A sort key that puts p2 before p10."""
+    runs = re.findall(r"([^0-9]*)0*([0-9]*)", name)
+    return [(text, len(digits), digits) for text, digits in runs]
