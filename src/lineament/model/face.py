@@ -1,14 +1,23 @@
 """The result: one face, or one object of a user's own kind."""
 
+import io
 from dataclasses import dataclass, field
 
+from PIL import Image
+
+from lineament.basics.images import ImageLike
 from lineament.basics.layouts import Layout
-from lineament.basics.types import Box, Floats
+from lineament.basics.types import Array, Box, Floats
+from lineament.shapes import alignment, anatomy, drawing
+from lineament.shapes.pose import Pose, head_poses
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Face:
-    """Coordinates are pixels of the upright image, neither rounded nor clipped."""
+    """Coordinates are pixels of the upright image, neither rounded nor clipped.
+
+    A face holds no pixels, and what follows from its points is worked out when it is asked for.
+    """
 
     points: Floats = field(repr=False)  # (n, 2), x then y; NaN where a point is missing
     box: Box
@@ -20,3 +29,41 @@ class Face:
     def __getitem__(self, name: str) -> Floats:
         """A named point as (2,), or a named group as (k, 2)."""
         return self.points[self.layout.select(name)]
+
+    @property
+    def pose(self) -> Pose:
+        """Yaw, pitch and roll in degrees."""
+        return Pose(*head_poses(self.points[None], self.layout)[0].tolist())
+
+    @property
+    def aspect_ratios(self) -> anatomy.AspectRatios:
+        """How far each eye and the mouth are open."""
+        return anatomy.aspect_ratios(self.points, self.layout)
+
+    @property
+    def five_points(self) -> Floats:
+        """(5, 2): eye centres, nose tip and mouth corners, each pair with the subject's right first."""
+        return anatomy.five_points(self.points, self.layout)
+
+    def align(
+        self, image: ImageLike, style: str = "plain", *, size: int | None = None, padding: float | None = None
+    ) -> Image.Image:
+        """A square RGB crop of the image that the face was found in: "arcface", "ffhq" or "plain".
+
+        `size` is its side in pixels. `padding` widens it on each side, by a share of the style's square.
+        """
+        return alignment.warp(
+            image, *alignment.crop_transform(self.points, self.layout, style, size, padding)
+        )
+
+    def align_transform(
+        self, style: str = "plain", *, size: int | None = None, padding: float | None = None
+    ) -> Array:
+        """The (2, 3) matrix that takes (x, y, 1) in the image to (x, y) in the crop that `align` makes."""
+        return alignment.crop_transform(self.points, self.layout, style, size, padding)[0]
+
+    def _repr_png_(self) -> bytes:
+        """How a notebook shows the face."""
+        file = io.BytesIO()
+        drawing.draw_alone(self).save(file, "PNG")
+        return file.getvalue()

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
 from lineament.basics.geometry import as_complex
@@ -101,7 +102,7 @@ def _draw_face(picture: Image.Image, face: Drawable, points: Array, corners: Arr
         _label(picture, face, corners[0] - 3j * radius, round(min(max(11, radius * 18), size / 4)))
 
 
-def _strokes(start: Array, end: Array, radius: float, low: Array | bool) -> list[Array]:
+def _strokes(start: Array, end: Array, radius: float, low: ArrayLike) -> list[Array]:
     return [column[np.isfinite(start + end)] for column in np.broadcast_arrays(start, end, radius, low)]
 
 

@@ -1,0 +1,74 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from lineament import Face, Layout
+from lineament.basics.layouts import FACE_68
+from lineament.shapes.drawing import SURE, UNSURE, draw
+from lineament.shapes.pose import mean_face
+
+
+def face(side, layout=FACE_68):
+    """A face in the middle of a picture of this side."""
+    points = (mean_face()[:, :2] * 0.4 + [0.5, 0.4]) * side
+    return Face(points, tuple(np.array([0.15, 0.1, 0.85, 0.9]) * side), 0.9, np.ones(68), layout)
+
+
+def drawn(side, *faces):
+    return np.asarray(draw(np.zeros((side, side), np.uint8), faces))
+
+
+def colour_at(pixels, point):
+    return tuple(pixels[round(point[1]), round(point[0])])
+
+
+def test_the_68_points_are_joined_and_other_layouts_are_dots():
+    points = face(900).points
+    lines, dots = drawn(900, face(900)), drawn(900, face(900, Layout.numbered(68)))
+    assert {colour_at(pixels, point) for pixels in (lines, dots) for point in points} == {SURE}
+    assert colour_at(lines, points[4:6].mean(0)) == SURE
+    assert colour_at(dots, points[4:6].mean(0)) == colour_at(lines, points[21:23].mean(0)) == (0, 0, 0)
+
+
+def test_low_point_scores_and_a_low_face_score_change_colour_separately():
+    sure = face(900)
+    covered = drawn(900, replace(sure, point_scores=np.where(np.arange(68) >= 48, 0.2, 0.9)))
+    doubtful = drawn(900, replace(sure, score=0.2))
+    places = sure["left_eye_outer"], sure["lower_lip"], sure.box[2:]
+    assert [colour_at(covered, place) for place in places] == [SURE, UNSURE, SURE]
+    assert [colour_at(doubtful, place) for place in places] == [SURE, SURE, UNSURE]
+
+
+def test_a_dot_is_smooth_and_centred_between_pixels():
+    dot = Face(np.array([[30.3, 40.7]]), (0, 0, 99, 99), 1, np.ones(1), Layout.numbered(1))
+    ink = drawn(100, dot)[30:50, 20:40, 2] / 255
+    ink[ink < 0.07] = 0  # the shadow
+    centre = [ink.sum(axis) @ np.arange(20) / ink.sum() for axis in (0, 1)]
+    np.testing.assert_allclose(centre, [10.3, 10.7], atol=0.1)
+
+
+def test_lines_keep_their_weight_relative_to_the_face():
+    small, large = (drawn(side, face(side))[..., 2].mean() for side in (400, 1600))
+    assert large == pytest.approx(small, rel=0.25)
+
+
+def test_the_input_is_left_alone_and_no_faces_give_a_plain_copy():
+    image = np.full((80, 80, 3), 99, np.uint8)
+    assert (np.asarray(draw(image, [face(80)])) != 99).any()
+    np.testing.assert_array_equal(draw(image, []), np.full((80, 80, 3), 99))
+
+
+def test_a_track_id_is_written():
+    assert (drawn(300, face(300)) != drawn(300, replace(face(300), track_id=0))).any()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("stray", [np.nan, 1e9, -500])
+@pytest.mark.parametrize("side", [1, 600])
+def test_missing_and_distant_points_do_not_stop_the_rest(stray, side):
+    partial = face(600)
+    partial.points[:5] = stray
+    pixels = drawn(side, partial, replace(partial, points=np.full((68, 2), stray)))
+    assert pixels.shape == (side, side, 3)
+    assert side == 1 or colour_at(pixels, partial["nose_tip"]) == SURE
