@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
 
 from benchmarks.mean_face import factorise
@@ -96,4 +97,4 @@ def test_the_mean_face_is_what_its_script_makes(training_points):
 def test_the_factorisation_recovers_a_known_depth_from_flat_views():
     head = mean_face() * [1, 1, 0.7]
     views = [turned(head, yaw, pitch, yaw / 2)[:, :2] for yaw in range(0, 41, 10) for pitch in (-15, 0, 15)]
-    np.testing.assert_allclose(factorise(np.array(views)), head, atol=0.02)
+    np.testing.assert_allclose(pdist(factorise(np.array(views))), pdist(head), atol=1e-3)
