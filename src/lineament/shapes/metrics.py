@@ -72,14 +72,18 @@ def object_sizes(truth: Array, layout: Layout, normaliser: str, boxes: Array | N
     return np.where(sizes > 0, sizes, np.nan)
 
 
+def point_distances(predicted: Array, truth: Array) -> Array:
+    """(objects, n) errors in pixels, between (objects, n, 2) points."""
+    require(predicted.shape == truth.shape, f"Cannot compare points {predicted.shape} with {truth.shape}.")
+    distances = np.linalg.norm(predicted - truth, axis=-1)
+    return np.where(np.isnan(distances) & np.isfinite(truth).all(-1), np.inf, distances)
+
+
 def point_errors(
     predicted: Array, truth: Array, layout: Layout, normaliser: str, boxes: Array | None = None
 ) -> Array:
-    """(objects, n) distances between (objects, n, 2) points, as fractions of each object's size."""
-    require(predicted.shape == truth.shape, f"Cannot compare points {predicted.shape} with {truth.shape}.")
-    distances = np.linalg.norm(predicted - truth, axis=-1)
-    distances[np.isnan(distances) & np.isfinite(truth).all(-1)] = np.inf
-    return distances / object_sizes(truth, layout, normaliser, boxes)[..., None]
+    """(objects, n) errors as fractions of each object's size."""
+    return point_distances(predicted, truth) / object_sizes(truth, layout, normaliser, boxes)[..., None]
 
 
 def _mean(values: Array, counted: Array, axis: int | None = None) -> Array:
