@@ -1,6 +1,6 @@
 """boxes.csv: a row for each box, with the columns image, x1, y1, x2, y2 and any others."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +9,12 @@ import numpy as np
 from lineament.basics.errors import require
 from lineament.basics.files import PathLike
 from lineament.basics.types import Array, Floats
+from lineament.datasets.dataset import Dataset
 from lineament.datasets.draft import Entry
 from lineament.datasets.image_files import find_images
+from lineament.datasets.output import Output
 from lineament.datasets.syntax.tables import Table, column_key, is_set
+from lineament.datasets.syntax.text import rounded
 
 COLUMNS = ("image", "x1", "y1", "x2", "y2")
 FLAGS = ("ignore", "background")
@@ -65,3 +68,24 @@ def row_entries(
         labels = {title: row[i] for i, title in others.items() if row[i] and i not in flags.values()}
         ignore, background = (flag in flags and is_set(row[flags[flag]]) for flag in FLAGS)
         yield Entry(row[image], origin, (), known or None, labels, ignore=ignore, background=background), row
+
+
+def table_rows(
+    data: Dataset,
+    output: Output,
+    titles: Sequence[str],
+    cells: Iterable[Sequence[str | float]],
+    box: Sequence[str],
+) -> Iterator[Sequence[str | float]]:
+    """What `row_entries` reads: a header, then rows with `cells` for each annotation and each ignored one."""
+    objects = (*data.annotations, *data.ignored)
+    labels = list(dict.fromkeys(key for a in objects for key in a.labels))
+    flags = [flag for flag, used in zip(FLAGS, (data.ignored, data.backgrounds), strict=True) if used]
+    yield ["image", *box, *titles, *labels, *flags]
+    for i, (a, own) in enumerate(zip(objects, cells, strict=True)):
+        corners = [""] * len(box) if a.box is None else rounded(a.box)
+        marks = [int(flag == "ignore" and i >= len(data)) for flag in flags]
+        yield [output.name(a.image), *corners, *own, *(a.labels.get(key, "") for key in labels), *marks]
+    for image in data.backgrounds:
+        blanks = [""] * (len(box) + len(titles) + len(labels))
+        yield [output.name(image), *blanks, *(int(flag == "background") for flag in flags)]

@@ -47,6 +47,7 @@ class Draft:
         self.mirror: Sequence[int] | None = None
         # For coordinates that depend on the image's size: the function that makes pixels of them.
         self.to_pixels: Callable[[Array, Size], Array] | None = None
+        self.notes: list[str] = []
         self._entries: list[Entry] = []
         self._listed: dict[str, None] = {}
         self._sizes: dict[str, Size] = {}
@@ -98,9 +99,12 @@ class Draft:
             (ignored if e.ignore else kept).append(annotation)
         used = {files[entry.image] for entry in self._entries}
         try:
-            layout = recognise_layout([self.renamed.get(name, name) for name in names], points[:0])
+            layout = recognise_layout(
+                [self.renamed.get(name, name) for name in names], points[:0], self.mirror
+            )
         except LineamentError as error:
             raise LineamentError(f"{self.source}: {error}") from error
+        left_out = (f"{at[0]}: left out {what} ({len(at)} in all)." for what, at in self._skipped.items())
         data = Dataset(
             tuple(kept),
             layout,
@@ -108,9 +112,7 @@ class Draft:
             backgrounds=tuple(dict.fromkeys(files[name] for name in self._listed if files[name] not in used)),
             ignored=tuple(ignored),
             sizes={files[name]: size for name, size in self._sizes.items() if name in files},
-            notes=tuple(
-                f"{at[0]}: left out {what} ({len(at)} in all)." for what, at in self._skipped.items()
-            ),
+            notes=(*self.notes, *left_out),
         )
         if skip_absent or self.to_pixels:
             reason = "" if skip_absent else ", and this format's coordinates depend on its size"
@@ -133,7 +135,7 @@ class Draft:
             count * len(self._entries) <= MAX_TOTAL_POINTS,
             f"{self.source} has over {MAX_TOTAL_POINTS:,} points in all. Split it.",
         )
-        if self._name_lists:
+        if self._name_lists and not self.renamed:
             names = list(_known_order(names) or names)
         return names or [str(i) for i in range(count)]
 
@@ -146,8 +148,8 @@ class Draft:
                 continue
             if entry.names is None and len(entry.values) != len(names):
                 raise LineamentError(
-                    f"{entry.origin}: this object has {len(entry.values)} points, but the set has {len(names)}. "
-                    "Give each object every point, and mark those that are missing."
+                    f"{entry.origin}: this object has {len(entry.values)} points, but the set has "
+                    f"{len(names)}. Give each object every point, and mark those that are missing."
                 )
             where = slice(None) if entry.names is None else [position[name] for name in entry.names]
             points[i, where] = entry.values
@@ -156,7 +158,8 @@ class Draft:
         missing = np.isnan(points)
         for i, point in np.argwhere(missing[..., 0] != missing[..., 1])[:1]:
             raise LineamentError(
-                f"{self._entries[i].origin}: point {shown(names[point])} has only one of x and y. Give both or neither."
+                f"{self._entries[i].origin}: point {shown(names[point])} has only one of x and y. "
+                "Give both or neither."
             )
         return points, hidden & ~missing[..., 0]
 

@@ -5,19 +5,35 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lineament.datasets.draft import Draft
-from lineament.datasets.formats import lfw, pts, tps
+from lineament.datasets.formats import coco, csv, cvat, deeplabcut, dlib, labelme, lfw, pts, tps, yolo
+from lineament.datasets.output import Writer
 
 
 @dataclass(frozen=True)
 class Format:
-    suffixes: tuple[str, ...]
-    mark: str  # a pattern that tells its text from other formats' with the same suffix
+    title: str
+    suffixes: tuple[str, ...]  # the first is the one to write
+    mark: str  # a pattern that tells its text from that of later formats with the same suffix
     read: Callable[[Path, Draft], None]
+    writer: Writer | None = None
     file_per_image: bool = False
 
 
+_YAML, _TABLE = (".yaml", ".yml"), (".csv", ".tsv", ".txt")
+
 FORMATS = {
-    "pts": Format((".pts",), "", pts.read, file_per_image=True),
-    "tps": Format((".tps", ".txt"), tps.MARK, tps.read),
-    "lfw": Format((".txt",), lfw.MARK, lfw.read),
+    "pts": Format("a .pts folder", (".pts",), "", pts.read, pts.WRITER, file_per_image=True),
+    "labelme": Format("LabelMe", (".json",), labelme.MARK, labelme.read, file_per_image=True),
+    "coco": Format("COCO keypoints", (".json",), coco.MARK, coco.read, coco.WRITER),
+    "dlib": Format("dlib XML", (".xml",), dlib.MARK, dlib.read, dlib.WRITER),
+    "cvat": Format("CVAT XML", (".xml",), cvat.MARK, cvat.read),
+    "tps": Format("TPS", (".tps", ".txt"), tps.MARK, tps.read, tps.WRITER),
+    "yolo": Format("YOLO pose", _YAML, yolo.MARK, yolo.read, yolo.WRITER),
+    "lfw": Format("Dantone's LFW file", (".txt",), lfw.MARK, lfw.read),
+    "deeplabcut": Format("DeepLabCut CSV", _TABLE, deeplabcut.MARK, deeplabcut.read),
+    "deeplabcut-project": Format(
+        "a DeepLabCut project", _YAML, deeplabcut.PROJECT_MARK, deeplabcut.read_project
+    ),
+    "csv": Format("CSV", _TABLE, "", csv.read, csv.WRITER),
 }
+WRITERS = {name: format.writer for name, format in FORMATS.items() if format.writer}

@@ -9,10 +9,13 @@ import numpy as np
 from lineament.basics.errors import require
 from lineament.basics.geometry import bounding_box, box_overlap
 from lineament.basics.types import Array
-from lineament.datasets.boxes import box_rows
+from lineament.datasets.boxes import COLUMNS, FLAGS, box_rows, table_rows
+from lineament.datasets.dataset import Dataset
 from lineament.datasets.draft import Draft, Entry
 from lineament.datasets.image_files import files_in, find_images, folded
-from lineament.datasets.syntax.text import pair, read_lines, shown
+from lineament.datasets.output import Output, Writer, distinct_stems
+from lineament.datasets.syntax.tables import column_key, csv_lines
+from lineament.datasets.syntax.text import pair, read_lines, rounded
 
 BOXES = "boxes.csv"
 _FILE = "pts"  # the column of boxes.csv that names a row's .pts file, where the image's stem does not
@@ -50,7 +53,8 @@ def read(source: Path, draft: Draft) -> None:
     for row in loose:
         boxes.setdefault(folded(Path(row.image.replace("\\", "/")).stem), []).append(row)
 
-    for name, file in files.items():
+    for name in dict.fromkeys([*(name for name in paired if name in files), *files]):
+        file = files[name]
         points = _points(file)
         if name in paired:
             row = paired.pop(name)
@@ -66,9 +70,8 @@ def read(source: Path, draft: Draft) -> None:
         labels = {key: value for key, value in row.labels.items() if key != _FILE}
         draft.add(replace(row, origin=f"{file}:1", values=points, labels=labels))
     if source.is_dir():
-        for name, row in paired.items():
-            draft.skip(f"a row whose .pts file is absent, such as {shown(name)}", row.origin)
-            break
+        for row in paired.values():
+            draft.skip("a row whose .pts file is absent", row.origin)
         for left in boxes.values():
             for row in left:
                 draft.add(row)
@@ -83,3 +86,20 @@ def _take_box(rows: list[Entry], points: Array) -> Entry | None:
     boxes = np.array([row.box or (0, 0, 0, 0) for row in rows])
     overlap = np.nan_to_num(box_overlap(bounding_box(points)[None] + [-1, -1, 1, 1], boxes)[0])
     return rows.pop(int(overlap.argmax())) if overlap.max() > 0 else None
+
+
+def _write(data: Dataset, output: Output) -> None:
+    names = [f"{stem}.pts" for stem in distinct_stems(a.image for a in data.annotations)]
+    for name, annotation in zip(names, data.annotations, strict=True):
+        lines = [f"{x} {y}\n" for x, y in rounded(annotation.points.astype(float) + 1)]
+        output.write([f"version: 1\nn_points: {len(lines)}\n{{\n", *lines, "}\n"], name)
+    cells = [[name] for name in names + [""] * len(data.ignored)]
+    output.write(csv_lines(table_rows(data, output, [_FILE], cells, COLUMNS[1:])))
+
+
+WRITER = Writer(
+    _write,
+    ("boxes", "ignored"),
+    lambda key, _: column_key(key) not in ("", _FILE, *COLUMNS, *FLAGS),
+    index=BOXES,
+)

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 
 from lineament.basics.errors import LineamentError, require
 from lineament.basics.types import Array
-from lineament.datasets.dataset import Size
+from lineament.datasets.dataset import Dataset, Size
 from lineament.datasets.draft import Draft, Entry
-from lineament.datasets.syntax.text import pair, read_lines, shown
+from lineament.datasets.output import Output, Writer, objects_by_image
+from lineament.datasets.syntax.text import pair, read_lines, rounded, shown
 
 MARK = r"(?mi)^[ \t]*LM3?[ \t]*="
 # LM=0 alone is how tpsUtil lists an image that nobody has digitised yet.
@@ -83,3 +85,35 @@ def read(file: Path, draft: Draft) -> None:
             draft.list_image(image, origin)
         else:
             draft.skip("a record without landmarks", origin)
+
+
+def _lines(data: Dataset, output: Output) -> Iterator[str]:
+    taken = {a.labels.get("id") for a in data.annotations}
+    free = (name for name in map(str, count()) if name not in taken)
+    lost = 0
+    for image, objects in objects_by_image(data).items():
+        if not objects:
+            yield f"LM=0\nIMAGE={output.name(image)}\nID={next(free)}\nCOMMENT={_BACKGROUND}\n"
+            continue
+        size = output.needed_size(image)
+        for a, _ in objects:
+            for i, part in enumerate((a.points, *a.curves)):
+                points = _flip(part, size)
+                lost += int((points < 0).all(1).sum())
+                if i == 1:
+                    yield f"CURVES={len(a.curves)}\n"
+                yield f"{'POINTS' if i else 'LM'}={len(points)}\n"
+                yield from (f"{x} {y}\n" for x, y in rounded(np.nan_to_num(points, nan=-1)))
+            keys = {"image": output.name(image), "id": a.labels.get("id") or next(free), **a.labels}
+            yield from (f"{key.upper()}={value}\n" for key, value in keys.items())
+    if lost:
+        output.notes.append(
+            f"Dropped {lost} points beyond the lower left corner, which TPS takes for missing."
+        )
+
+
+WRITER = Writer(
+    lambda data, output: output.write(_lines(data, output)),
+    ("curves",),
+    lambda key, _: key in ("id", "scale", "comment", "variables"),
+)

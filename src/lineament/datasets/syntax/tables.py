@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from lineament.basics.errors import LineamentError, require
@@ -51,6 +51,12 @@ class Table:
         except csv.Error as error:
             raise LineamentError(f"{self.file}:{reader.line_num}: {error}. Close the quotes.") from error
 
+    def peek(self) -> list[str]:
+        """The first row under the header, or nothing."""
+        first = list(islice(self._rows, 1))
+        self._rows = chain(first, self._rows)
+        return first[0][1] if first else []
+
     def __iter__(self) -> Iterator[tuple[str, list[str]]]:
         """("file:line", cells) for each row. Loop to the end: only then is the decimal mark judged."""
         width = len(self.header)
@@ -95,7 +101,7 @@ def is_set(flag: object) -> bool:
 
 
 def csv_lines(rows: Iterable[Iterable[str | float]]) -> Iterator[str]:
-    """NaN becomes an empty cell. Text that a spreadsheet would run gets an apostrophe, which Table removes."""
+    """NaN becomes an empty cell. Text that a spreadsheet would run gets an apostrophe; Table removes it."""
     for row in rows:
         line = io.StringIO()
         csv.writer(line, lineterminator="\n").writerow(

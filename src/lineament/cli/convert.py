@@ -1,0 +1,32 @@
+"""lineament convert"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def convert(
+    data: Annotated[Path, typer.Argument(help="A label file or folder, in any format that is read.")],
+    out: Annotated[Path, typer.Argument(help="The file to write; a folder for pts and yolo.")],
+    to: Annotated[
+        str | None,
+        typer.Option(metavar="FORMAT", help="pts, dlib, coco, csv, tps or yolo. Default: by OUT's suffix."),
+    ] = None,
+    skip_absent: Annotated[
+        bool, typer.Option("--skip-absent", help="Leave out entries whose image is absent.")
+    ] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace OUT if it is an existing file.")
+    ] = False,
+) -> None:
+    """Convert annotations to another format, and say what that format cannot hold."""
+    from lineament.datasets.io import WRITABLE_FORMATS, check_target, read_dataset, write_dataset
+
+    format = check_target(out, to, overwrite=overwrite)
+    dataset = read_dataset(data, skip_absent=skip_absent)
+    for note in (*dataset.notes, *write_dataset(dataset, out, format, overwrite=overwrite)):
+        typer.echo(note, err=True)
+    typer.echo(
+        f"Wrote {len(dataset)} objects of {len(dataset.layout)} points to {out} ({WRITABLE_FORMATS[format]})."
+    )

@@ -1,0 +1,102 @@
+"""The data check that runs before training and evaluation."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from lineament.basics.errors import LineamentError, require
+from lineament.basics.geometry import bounding_box
+from lineament.basics.types import Array
+from lineament.datasets.dataset import Annotation, Dataset
+from lineament.datasets.image_files import measure, origins, without_absent
+
+# Objects cut by the picture's edge have points outside it, but not by this share of its longer side.
+_FAR = 0.5
+_log = logging.getLogger(__name__)
+
+
+def check_dataset(data: Dataset, *, skip_absent: bool = False) -> Dataset:
+    """The usable part of the data, with `sizes` filled in from the images' headers.
+
+    A fault that would spoil the result is an error that names file and line. What is only left out, such as
+    a box without points, is logged as a warning, which shows on standard error unless logging is set up.
+    """
+    check_shapes(data)
+    data = without_absent(data, skip=skip_absent)
+    notes = list(data.notes)
+    known = np.isfinite(data.points.sum(2))
+    source = data.source or "The data set"
+    require(known.any(), f"{source} has no usable point. Label some, or check that the export includes them.")
+    if empty := [data.annotations[i] for i in np.flatnonzero(~known.any(1))]:
+        notes.append(f"{_where(empty[0])}: left out a box or object without points ({len(empty)} in all).")
+        boxes = (a for a in empty if a.box is not None)
+        data = replace(data.subset(np.flatnonzero(known.any(1))), ignored=(*data.ignored, *boxes))
+    if never := [data.layout.names[i] for i in np.flatnonzero(~known.any(0))]:
+        notes.append(f"{source}: no object has the points {', '.join(map(repr, never[:20]))}.")
+
+    sizes = {}
+    for image, origin in origins(data).items():
+        size = sizes[image] = measure(image, origin)
+        if (stated := data.sizes.get(image, size)) != size:
+            raise LineamentError(
+                f"{origin}: the labels are for an image of {stated[0]} x {stated[1]}, but {image} is "
+                f"{size[0]} x {size[1]} when upright. Use the image that was labelled, or correct the size."
+            )
+    data = replace(data, sizes=sizes, notes=())
+    _check_places(data)
+    for note in notes:
+        _log.warning(note)
+    return data
+
+
+def check_shapes(data: Dataset) -> None:
+    """Every object has the layout's points, and none at infinity."""
+    count = len(data.layout)
+    for a in data.annotations:
+        if np.shape(a.points) != (count, 2):
+            raise LineamentError(
+                f"{_where(a)}: the points have the shape {np.shape(a.points)}, but the set has {count} "
+                "points. Give each object every point, with NaN for those that are missing."
+            )
+    _refuse(
+        data.annotations,
+        np.isinf(data.points).sum((1, 2)) > 0,
+        "a point is infinite",
+        "Use NaN if it is missing",
+    )
+
+
+def _check_places(data: Dataset) -> None:
+    objects = data.annotations
+    extent = bounding_box(data.points)
+    size = np.array([data.sizes[a.image] for a in objects])
+    beyond = np.maximum(-extent[:, :2], extent[:, 2:] - size).max(1)
+    for i in np.flatnonzero(far := beyond > _FAR * size.max(1))[:1]:
+        problem = (
+            f"a point lies {beyond[i]:.0f} px outside {objects[i].image.name} ({size[i, 0]} x {size[i, 1]})"
+        )
+        _refuse(objects, far, problem, "Correct it, or use the image that was labelled")
+    if abs(extent).max() <= 1.5 and size.min() > 16:
+        problem = "all coordinates lie between 0 and 1"
+        _refuse(objects, np.ones(len(objects), bool), problem, "Give pixels, not shares of the image")
+
+    has_box = np.array([a.box is not None for a in objects])
+    boxes = np.array([(0, 0, 0, 0) if a.box is None else a.box for a in objects], float)
+    touches = (
+        (boxes[:, :2] < boxes[:, 2:]) & (boxes[:, :2] <= extent[:, 2:]) & (extent[:, :2] <= boxes[:, 2:])
+    )
+    for i in np.flatnonzero(wrong := has_box & ~touches.all(1))[:1]:
+        problem = f"the box {tuple(boxes[i].round(1).tolist())} is empty, reversed or away from its points"
+        _refuse(objects, wrong, problem, "Give x1, y1, x2, y2 round the object")
+
+
+def _refuse(objects: tuple[Annotation, ...], faulty: Array, problem: str, remedy: str) -> None:
+    if faulty.any():
+        first, *others = (_where(objects[i]) for i in np.flatnonzero(faulty))
+        also = f"; {len(others)} more like it, next at {others[0]}" if others else ""
+        raise LineamentError(f"{first}: {problem}{also}. {remedy}.")
+
+
+def _where(annotation: Annotation) -> str:
+    return annotation.origin or str(annotation.image)

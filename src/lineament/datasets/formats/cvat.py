@@ -1,0 +1,75 @@
+"""CVAT for images: skeletons, or points with boxes beside them."""
+
+import math
+from pathlib import Path
+
+from lineament.basics.errors import LineamentError, require
+from lineament.datasets.draft import Draft
+from lineament.datasets.grouping import Drawing, Mark, add_drawings
+from lineament.datasets.syntax.tables import is_set
+from lineament.datasets.syntax.text import entry, numbers
+from lineament.datasets.syntax.xml import Element, read_xml
+
+MARK = r"<annotations\b"
+
+
+def read(file: Path, draft: Draft) -> None:
+    drawings: list[Drawing] = []
+    declared: dict[str, list[str]] = {}  # the labels under each skeleton, and under "" the others
+    skeletons: set[str] = set()
+
+    def labels(element: Element) -> None:
+        for label in element.all("label"):
+            declared.setdefault(label.text("parent"), []).append(label.text("name"))
+
+    def track(element: Element) -> None:
+        raise LineamentError(
+            f"{element.origin}: this is a video export. Export as 'CVAT for images' instead."
+        )
+
+    def image(element: Element) -> None:
+        given = element.attributes
+        name = given["name"]
+        # A project's subsets have a folder each, and may repeat a name.
+        if "subset" in given and any((folder / given["subset"]).is_dir() for folder in draft.folders):
+            name = f"{given['subset']}/{name}"
+        draft.state_size(name, given.get("width"), given.get("height"), element.origin)
+        drawings.append(drawing := Drawing(name))
+        shapes = [shape for shape in element.children if shape.tag != "tag"]
+        if not shapes:
+            draft.list_image(name, element.origin)
+        for i, shape in enumerate(shapes):
+            with entry(shape.origin, f"<{shape.tag}>"):
+                group = shape.attributes.get("group_id", "").lstrip("0")
+                if shape.tag == "skeleton":
+                    skeletons.add(shape.attributes["label"])
+                    drawing.points += [
+                        _points(part, group or f"skeleton {i}") for part in shape.all("points")
+                    ]
+                elif shape.tag == "points":
+                    drawing.points.append(_points(shape, group))
+                elif shape.tag == "box":
+                    corners = numbers(
+                        [shape.attributes[key] for key in ("xtl", "ytl", "xbr", "ybr")], shape.origin
+                    )
+                    drawing.boxes.append(Mark(shape.attributes["label"], corners, shape.origin, group))
+                else:
+                    draft.skip("a shape that is neither points nor a box", shape.origin)
+
+    read_xml(file, {"labels": labels, "track": track, "image": image})
+    lists = {tuple(declared.get(skeleton, ())) for skeleton in skeletons}
+    require(len(lists) < 2, f"{file}: its skeletons have different points. Export one at a time.")
+    single = {mark.label for drawing in drawings for mark in drawing.points if len(mark.values) == 2}
+    draft.names = (
+        lists.pop() if lists else [name for name in dict.fromkeys(declared.get("", ())) if name in single]
+    )
+    add_drawings(drawings, draft)
+
+
+def _points(element: Element, group: str) -> Mark:
+    given = element.attributes
+    pairs = [pair.split(",") for pair in given["points"].strip("; ").split(";")]
+    values = numbers([value for x, y in pairs for value in (x, y)], element.origin)
+    if is_set(given.get("outside")):
+        values = [math.nan] * len(values)
+    return Mark(given["label"], values, element.origin, group, is_set(given.get("occluded")))
