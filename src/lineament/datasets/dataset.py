@@ -1,6 +1,6 @@
 """A data set: annotated objects in image files."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -61,15 +61,21 @@ class Dataset:
     def subset(self, positions: Iterable[int]) -> "Dataset":
         return replace(self, annotations=tuple(self.annotations[i] for i in positions))
 
+    def within(self, images: Container[Path]) -> "Dataset":
+        """Everything that belongs to these images."""
+        return replace(
+            self,
+            annotations=tuple(a for a in self.annotations if a.image in images),
+            ignored=tuple(a for a in self.ignored if a.image in images),
+            backgrounds=tuple(image for image in self.backgrounds if image in images),
+        )
+
     def folds(self, count: int, seed: int = 0) -> list[tuple["Dataset", "Dataset"]]:
         """`count` (training, held-out) pairs. All the objects of one image stay on one side."""
-        images = list(self.by_image().values())
-        fold = np.empty(len(self), int)
-        for rank, image in enumerate(np.random.default_rng(seed).permutation(len(images))):
-            fold[images[image]] = rank % count
-
-        def part(*chosen: int) -> Dataset:
-            backgrounds = tuple(image for i, image in enumerate(self.backgrounds) if i % count in chosen)
-            return replace(self.subset(np.flatnonzero(np.isin(fold, chosen))), backgrounds=backgrounds)
-
-        return [(part(*range(k), *range(k + 1, count)), part(k)) for k in range(count)]
+        images = list(self.by_image())
+        order = [images[i] for i in np.random.default_rng(seed).permutation(len(images))]
+        fold = {image: rank % count for rank, image in enumerate(dict.fromkeys([*order, *self.images()]))}
+        return [
+            (self.within({i for i in fold if fold[i] != k}), self.within({i for i in fold if fold[i] == k}))
+            for k in range(count)
+        ]

@@ -1,7 +1,7 @@
 """What a reader has found so far, and the steps that make a data set of it in every format."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -90,6 +90,11 @@ class Draft:
     def finish(self, skip_absent: bool) -> Dataset:
         names = self._point_names()
         points, hidden = self._arrays(names)
+        names = [self.renamed.get(name, name) for name in names]
+        for face in FACE_LAYOUTS:
+            if self.mirror is None and set(face.names) == set(names) and len(face) == len(names):
+                order = [names.index(name) for name in face.names]
+                names, points, hidden = face.names, points[:, order], hidden[:, order]
         files = find_images({*self._listed, *(entry.image for entry in self._entries)}, self.folders)
         kept: list[Annotation] = []
         ignored: list[Annotation] = []
@@ -99,9 +104,7 @@ class Draft:
             (ignored if e.ignore else kept).append(annotation)
         used = {files[entry.image] for entry in self._entries}
         try:
-            layout = recognise_layout(
-                [self.renamed.get(name, name) for name in names], points[:0], self.mirror
-            )
+            layout = recognise_layout(names, points[:0], self.mirror)
         except LineamentError as error:
             raise LineamentError(f"{self.source}: {error}") from error
         left_out = (f"{at[0]}: left out {what} ({len(at)} in all)." for what, at in self._skipped.items())
@@ -135,8 +138,6 @@ class Draft:
             count * len(self._entries) <= MAX_TOTAL_POINTS,
             f"{self.source} has over {MAX_TOTAL_POINTS:,} points in all. Split it.",
         )
-        if self._name_lists and not self.renamed:
-            names = list(_known_order(names) or names)
         return names or [str(i) for i in range(count)]
 
     def _arrays(self, names: Sequence[str]) -> tuple[Floats, Array]:
@@ -162,10 +163,6 @@ class Draft:
                 "Give both or neither."
             )
         return points, hidden & ~missing[..., 0]
-
-
-def _known_order(names: Collection[str]) -> Sequence[str] | None:
-    return next((face.names for face in FACE_LAYOUTS if sorted(face.names) == sorted(names)), None)
 
 
 def _box(entry: Entry) -> Box | None:

@@ -90,14 +90,7 @@ def without_absent(data: Dataset, *, skip: bool, reason: str = "") -> Dataset:
         skip, f"{problem}{reason}. Put it there, or skip such entries with --skip-absent (skip_absent=True)."
     )
     require(len(absent) < len(named), f"{problem}, so nothing is left. Put the images there.")
-    gone = set(absent)
-    return replace(
-        data,
-        annotations=tuple(a for a in data.annotations if a.image not in gone),
-        ignored=tuple(a for a in data.ignored if a.image not in gone),
-        backgrounds=tuple(image for image in data.backgrounds if image not in gone),
-        notes=(*data.notes, f"{problem}; skipped."),
-    )
+    return replace(data.within(named.keys() - absent), notes=(*data.notes, f"{problem}; skipped."))
 
 
 def measure(image: Path, origin: str) -> Size:

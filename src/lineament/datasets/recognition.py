@@ -55,8 +55,11 @@ def _fits(face: Layout, points: Array) -> bool:
     partner = shape[list(face.mirror or ())]
     across = (partner - shape)[[name.startswith("right_") for name in face.names]]
     nose, mouth = (shape[list(face.groups[part])].imag.mean() for part in ("nose", "mouth"))
+    # A turned head shifts the nose and the jaw, but leaves the eyes each other's mirror image.
+    eye = (shape + partner.conj())[list(face.groups["right_eye"])]
     return bool(
-        (abs(across.imag) < 0.5 * across.real).all()
+        np.hypot(eye.real / 2, eye.imag).max() < 0.1
+        and (abs(across.imag) < 0.5 * across.real).all()
         and abs((shape + partner).real / 2).max() < 0.6
         and 0.2 < nose < mouth - 0.15
         and 0.7 < mouth < 1.8

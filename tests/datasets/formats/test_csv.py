@@ -1,0 +1,73 @@
+import csv
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from lineament import LineamentError
+from lineament.datasets.io import write_dataset
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image,x0,y0,x1,y1\na.png,1.5,2,3,4",
+        "sep=;\nWings, May\n;;;;\nFile;X1;Y1;X2;Y2;;\n;;;;\na.png;1,5;2;3;4;;",
+        "image\thead x\thead y\ttail x\ttail y\na.png\t1,5\t2\t3\t4",
+        '"","sex","photo","x","y","x","y"\n"1","f","a.png","1,5",2,3,4',
+        "id, x_head, x_tail, y_head, y_tail\na, 1.5, 3, 2, 4",
+        "Image,headX (px),headY (px),tailX (px),tailY (px)\n# checked\na.png,1.5e0,2,3,4",
+        "image,headx,heady,tailx,taily\na.png,1.5,2,3,4\nimage,headx,heady,tailx,taily",
+        "image,landmark,x,y\na.png,p10,3,4\na.png,p2,1.5,2",
+    ],
+)
+def test_tables_as_people_save_them(read, tmp_path, text):
+    data = read({"x.csv": text})
+    assert data.points.tolist() == [[[1.5, 2], [3, 4]]]
+    assert data.images() == [tmp_path / "a.png"]
+
+
+@pytest.mark.parametrize("box", ["x1,y1,x2,y2", "xmin,ymin,xmax,ymax", "bbox_x,bbox_y,bbox_w,bbox_h"])
+def test_box_columns_are_not_points(read, box):
+    data = read({"x.csv": f"image,{box},p_x,p_y\na.png,0,0,8,9,1,2"})
+    assert (data.layout.names, data.annotations[0].box) == (("p",), (0, 0, 8, 9))
+
+
+def test_empty_cells_and_invisible_points_are_missing(read):
+    data = read({"x.csv": "image,p_x,p_y,p_v\na.png,,,2\na.png,NA,NA,2\na.png,0,0,0\na.png,0,0,2"})
+    assert np.isnan(data.points[:, 0, 0]).tolist() == [True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("image,x,y\na.png,1,", ":2: point '0' has only one"),
+        ("image,x,y\na.png,1", ":2: the row has 2 cells"),
+        ("image,x,y\na.png,1,5,2,5", ":2: the row has 5 cells"),
+        ("image,x,y\na.png,1,two", ":2: 'two' is not a number"),
+        ('image,x,y\na.png,"1,234",5', ":2: the comma in '1,234'"),
+        ("image;x;y\na.png;1.234;5,5", ":2: the comma in '5,5'"),
+        ("image,p_x,p_y,q_x\na.png,1,2,3", ":1: 'q_x' needs one x and one y"),
+        ("a.png,1,2", ": found no header"),
+    ],
+)
+def test_doubt_is_an_error_with_its_line(read, text, message):
+    with pytest.raises(LineamentError, match=rf"x\.csv{message}"):
+        read({"x.csv": text})
+
+
+def test_a_file_of_boxes_is_not_taken_for_two_points(read, samples):
+    with pytest.raises(LineamentError, match="name their folder"):
+        read(samples["pts"], "boxes.csv")
+
+
+def test_no_written_cell_is_a_formula(read, tmp_path):
+    labels = {"@a": "-1+cmd", "b": "'=1", "c": "-2"}
+    data = read({"=x.png": (9, 9), "x.csv": "image,+p_x,+p_y\n=x.png,1,2"})
+    write_dataset(
+        replace(data, annotations=(replace(data.annotations[0], labels=labels),)), tmp_path / "o.csv"
+    )
+    cells = [cell for row in csv.reader((tmp_path / "o.csv").read_text().splitlines()) for cell in row]
+    assert [cell for cell in cells if cell[0] in "=+-@"] == ["-2"]
+    back = read({}, "o.csv")
+    assert (back.images(), back.layout, back.annotations[0].labels) == (data.images(), data.layout, labels)
