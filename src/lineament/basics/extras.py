@@ -12,5 +12,5 @@ def import_extra(module: str, extra: str) -> Any:
         return import_module(module)
     except ImportError as error:
         raise LineamentError(
-            f"This needs the '{extra}' extra ({error}). In Lineament's folder, run: pip install \".[{extra}]\""
+            f"Lineament needs its '{extra}' extra ({error}). In its folder, run: pip install \".[{extra}]\""
         ) from error

@@ -76,3 +76,20 @@ def box_hits(found: Array, true: Array) -> Array:
     distance = np.linalg.norm(box_centre(found)[:, None] - box_centre(true), axis=-1)
     found_size = box_size(found)[:, None]
     return (distance <= 0.3 * size) & (found_size >= 0.6 * size) & (found_size <= 1.6 * size)
+
+
+def box_frames(boxes: Array) -> Array:
+    """Transforms from the unit box, of size 1 round the origin, to each of (n, 4) boxes."""
+    return (boxes @ _BOX_TO_FRAME).reshape(-1, 2, 3)
+
+
+def frame_boxes(frames: Array, aspect: float) -> Array:
+    """Upright boxes with the frames' centres and sizes, `aspect` times as high as wide."""
+    half = np.hypot(frames[:, 0, :1], frames[:, 1, :1]) * np.array([1, aspect]) / (1 + aspect)
+    return np.concatenate([frames[..., 2] - half, frames[..., 2] + half], axis=1)
+
+
+# Size and centre are linear in the corners, and one product is the quickest way to them for a single box.
+_BOX_TO_FRAME = (
+    np.array([[-1, 0, 1, 0, -1, 0], [-1, 0, 0, 0, -1, 1], [1, 0, 1, 0, 1, 0], [1, 0, 0, 0, 1, 1]]) / 2
+)

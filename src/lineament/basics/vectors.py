@@ -1,0 +1,273 @@
+"""Explicit vectors for kernels, where Numba's own vectoriser gives up: gathers, shuffles, byte products.
+
+A vector has a fixed number of lanes, and LLVM maps it onto whatever registers the processor has. Arrays
+are addressed by flat position and must be C-contiguous. NUMBA_BOUNDSCHECK=1 checks these accesses too.
+After editing this file, clear Numba's cache: it does not notice changes in other files.
+"""
+
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+_I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"{dtype}x{lanes}")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def _lanes(indices: Iterable[int]) -> Any:
+    indices = list(indices)
+    return ir.Constant(ir.VectorType(_I32, len(indices)), indices)
+
+
+def _pick(builder: Any, vector: Any, indices: Iterable[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, _lanes(indices))
+
+
+def _splat(builder: Any, value: Any, lanes: int) -> Any:
+    single = builder.insert_element(ir.VectorType(value.type, 1)(ir.Undefined), value, _I32(0))
+    return _pick(builder, single, [0] * lanes)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: int, of: Any) -> Any:
+    """A pointer to the `count` elements from position `at`, typed as `of`."""
+    fields = context.make_array(kind)(context, builder, array)
+    at = at if at.type == _I64 else builder.sext(at, _I64)
+    if context.enable_boundscheck:
+        for position in (at, builder.add(at, _I64(count - 1))):
+            cgutils.do_boundscheck(context, builder, position, fields.nitems)
+    return builder.bitcast(builder.gep(fields.data, [at]), of.as_pointer())
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, at: Any, lanes: Any) -> Any:
+    """array.flat[at : at + lanes]"""
+    vector = Vector(array.dtype, lanes.literal_value)
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        of = context.get_value_type(vector)
+        return builder.load(_address(context, builder, array, *values[:2], vector.lanes, of), align=1)
+
+    return vector(array, types.intp, lanes), build
+
+
+@intrinsic(prefer_literal=True)
+def load_until_end(_: Any, array: Any, at: Any, lanes: Any) -> Any:
+    """Like load, but lanes past the end of the array are zero."""
+    vector = Vector(array.dtype, lanes.literal_value)
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        of = context.get_value_type(vector)
+        left = builder.sub(context.make_array(array)(context, builder, values[0]).nitems, values[1])
+        pointer = _address(context, builder, array, *values[:2], 1, of)
+        result = cgutils.alloca_once(builder, of)
+        with builder.if_else(builder.icmp_signed(">=", left, _I64(vector.lanes)), likely=True) as (fits, cut):
+            with fits:
+                builder.store(builder.load(pointer, align=1), result)
+            with cut:
+                padded = cgutils.alloca_once(builder, of, zfill=True)
+                cgutils.raw_memcpy(builder, padded, pointer, left, array.dtype.bitwidth // 8)
+                builder.store(builder.load(padded), result)
+        return builder.load(result)
+
+    return vector(array, types.intp, lanes), build
+
+
+@intrinsic
+def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
+    """array.flat[at : at + lanes] = vector"""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> None:
+        pointer = _address(context, builder, array, *values[:2], vector.lanes, values[2].type)
+        builder.store(values[2], pointer, align=1)
+
+    return (types.void(array, types.intp, vector), build) if array.dtype == vector.dtype else None
+
+
+@intrinsic
+def gather_pairs(_: Any, array: Any, positions: Any) -> Any:
+    """The uint16 values at `positions`, and those that follow them, as two vectors."""
+    vector = Vector(types.uint16, positions.lanes)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        # Plain loads: gather instructions are slower on AMD processors and on patched Intel ones.
+        pairs = ir.VectorType(_I32, vector.lanes)(ir.Undefined)
+        for lane in map(_I32, range(vector.lanes)):
+            at = builder.zext(builder.extract_element(values[1], lane), _I64)
+            pair = builder.load(_address(context, builder, array, values[0], at, 2, _I32), align=2)
+            pairs = builder.insert_element(pairs, pair, lane)
+        halves = builder.bitcast(pairs, ir.VectorType(_I16, 2 * vector.lanes))
+        parts = [_pick(builder, halves, range(first, 2 * vector.lanes, 2)) for first in (0, 1)]
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(vector, 2)(array, positions), build
+
+
+@intrinsic(prefer_literal=True)
+def full(_: Any, value: Any, lanes: Any) -> Any:
+    """A vector with `value` in every lane."""
+    vector = Vector(types.unliteral(value), lanes.literal_value)
+    return vector(vector.dtype, lanes), lambda _, builder, __, values: _splat(
+        builder, values[0], vector.lanes
+    )
+
+
+@intrinsic
+def convert(_: Any, vector: Any, dtype: Any) -> Any:
+    """Like astype: floats are cut towards zero, and must fit."""
+    old, new = vector.dtype, dtype.instance_type
+    result = Vector(new, vector.lanes)
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        if isinstance(old, types.Float):
+            how = builder.fptosi if new.signed else builder.fptoui
+        elif isinstance(new, types.Float):
+            how = builder.sitofp if old.signed else builder.uitofp
+        elif new.bitwidth < old.bitwidth:
+            how = builder.trunc
+        else:
+            how = builder.sext if old.signed else builder.zext
+        return how(values[0], context.get_value_type(result))
+
+    return result(vector, dtype), build
+
+
+def shuffler(indices: Iterable[int]) -> Any:
+    """A function that does vector[indices]."""
+    chosen = list(indices)
+
+    @intrinsic
+    def shuffle(_: Any, vector: Any) -> Any:
+        result = Vector(vector.dtype, len(chosen))
+        return result(vector), lambda _, builder, __, values: _pick(builder, values[0], chosen)
+
+    return shuffle
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of a float vector's lanes, in the same order on every processor."""
+
+    def build(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        value = values[0]
+        while half := value.type.count // 2:
+            value = builder.fadd(*(_pick(builder, value, range(at, at + half)) for at in (0, half)))
+        return builder.extract_element(value, _I32(0))
+
+    return vector.dtype(vector), build
+
+
+@intrinsic
+def root(_: Any, vector: Any) -> Any:
+    """Square roots."""
+    name = f"llvm.sqrt.v{vector.lanes}f32"
+    return vector(vector), lambda _, builder, __, values: _call(builder, name, values[0].type, values[0])
+
+
+def _define(name: Any, floats: Callable[..., Any], integers: Callable[..., Any]) -> None:
+    """An operation on a vector and either another vector or a number, which takes the vector's type."""
+
+    @type_callable(name)
+    def _typer(_: Any) -> Any:
+        return lambda a, b: a if isinstance(a, Vector) and (a == b or isinstance(b, types.Number)) else None
+
+    @lower_builtin(name, Vector, Vector)
+    @lower_builtin(name, Vector, types.Number)
+    def _build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (vector, other), (a, b) = signature.args, values
+        if other != vector:
+            b = _splat(builder, context.cast(builder, b, other, vector.dtype), vector.lanes)
+        return (floats if isinstance(vector.dtype, types.Float) else integers)(builder, a, b)
+
+
+def _contracted(how: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda builder, a, b: how(builder, a, b, flags=("contract",))
+
+
+def _chooser(compare: Callable[..., Any], sign: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.select(compare(builder, sign, a, b), a, b)
+
+
+def at_least(vector: Any, bound: Any) -> Any:
+    """In kernels: the larger in each lane. NaN gives the bound."""
+
+
+def at_most(vector: Any, bound: Any) -> Any:
+    """In kernels: the smaller in each lane. NaN gives the bound."""
+
+
+_B = ir.IRBuilder
+_define(operator.add, _contracted(_B.fadd), _B.add)
+_define(operator.sub, _contracted(_B.fsub), _B.sub)
+_define(operator.mul, _contracted(_B.fmul), _B.mul)
+_define(at_least, _chooser(_B.fcmp_ordered, ">"), _chooser(_B.icmp_signed, ">"))
+_define(at_most, _chooser(_B.fcmp_ordered, "<"), _chooser(_B.icmp_signed, "<"))
+
+
+def _join(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        both = _lanes(range(2 * parts[0].type.count))
+        parts = [builder.shuffle_vector(a, b, both) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
+def _add_products(builder: Any, features: list[str], sums: Any, inputs: Any, weights: Any) -> Any:
+    """sums[i] += inputs[4i : 4i + 4] . weights[4i : 4i + 4]. Every branch gives the same integers."""
+    lanes = sums.type.count
+    if "+avx512vnni" in features or "+avxvnni" in features:
+        return _call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * lanes}", sums.type, sums, inputs, weights)
+    if "+avx2" in features:
+        # Inputs of at most 127 keep these 16-bit pair sums from saturating.
+        pairs = _call(builder, "llvm.x86.avx2.pmadd.ub.sw", ir.VectorType(_I16, 16), inputs, weights)
+        ones = _splat(builder, _I16(1), 16)
+        return builder.add(sums, _call(builder, "llvm.x86.avx2.pmadd.wd", sums.type, pairs, ones))
+    words = ir.VectorType(_I16, 4 * lanes)
+    products = builder.mul(builder.sext(inputs, words), builder.sext(weights, words))
+    pairs = builder.add(*(_pick(builder, products, range(i, 4 * lanes, 2)) for i in (0, 1)))
+    for i in (0, 1):
+        sums = builder.add(sums, builder.sext(_pick(builder, pairs, range(i, 2 * lanes, 2)), sums.type))
+    return sums
+
+
+@intrinsic
+def add_products(_: Any, sums: Any, inputs: Any, starts: Any, offset: Any, weights: Any) -> Any:
+    """One step of an integer matrix product: four inputs (0..127) of each row, times (16, 4) int8 weights.
+
+    `sums` holds 16 lanes for each of the tuple `starts`; a row's inputs begin at its start + `offset`.
+    """
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        features = context.codegen().magic_tuple()[2].split(",")
+        step = 16 if "+avx512vnni" in features else 8
+        parts = []
+        for row, start in enumerate(cgutils.unpack_tuple(builder, values[2])):
+            pointer = _address(context, builder, inputs, values[1], builder.add(start, values[3]), 4, _I32)
+            four = _splat(builder, builder.load(pointer, align=1), step)
+            four = builder.bitcast(four, ir.VectorType(_I8, 4 * step))
+            for lane in range(0, 16, step):
+                old = _pick(builder, values[0], range(16 * row + lane, 16 * row + lane + step))
+                factors = _pick(builder, values[4], range(4 * lane, 4 * (lane + step)))
+                parts.append(_add_products(builder, features, old, four, factors))
+        return _join(builder, parts)
+
+    return sums(sums, inputs, starts, types.intp, weights), build

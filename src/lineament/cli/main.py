@@ -1,0 +1,31 @@
+"""The `lineament` command: the table of commands, and errors as one line."""
+
+import os
+import sys
+
+import typer
+
+from lineament.basics.errors import LineamentError
+from lineament.cli.convert import convert
+from lineament.cli.evaluate import evaluate
+from lineament.cli.info import info
+from lineament.cli.train import train
+
+app = typer.Typer(
+    help="Faces and their landmarks on a CPU, and training on your own points.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (train, evaluate, convert, info):
+    app.command()(command)
+
+
+def main() -> None:
+    # Commands spread their work over the cores themselves, and starting BLAS's threads only costs time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app()
+    except LineamentError as error:
+        print(f"Error: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        sys.exit(1)

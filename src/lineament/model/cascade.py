@@ -1,0 +1,41 @@
+"""The cascade: from a box to a shape."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineament.basics.parts import Part
+from lineament.basics.types import Array, Floats, Pixels
+from lineament.stages.fit import Fit, Stage, check_stages
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cascade(Part):
+    kind = "cascade"
+    starts: Floats  # (k, points, 2) in the unit box; the first is the mean shape
+    aspect: float  # the training boxes' height over their width
+    from_detector: Floats  # (2, 3): the unit box of the training boxes, inside that of the model's detector
+    stages: tuple[Stage, ...]
+
+    def __post_init__(self) -> None:
+        count, points, _ = self.array("starts", np.float32, None, None, 2)
+        self.expect(1 <= count <= 100, f"{count} starts")
+        self.array("from_detector", np.float32, 2, 3)
+        self.number("aspect", 1e-3, 1e3)
+        check_stages(self, self.stages, points)
+
+    def run(self, images: Pixels, owners: Array, frames: Array) -> Fit:
+        """Fit an object in each frame. Several starts are combined by their median, as Cao et al. do."""
+        count = len(self.starts)
+        if count == 1:
+            return self._advance(Fit.start(images, owners, frames, self.starts))
+        shapes = np.tile(self.starts, (len(owners), 1, 1))
+        every = self._advance(Fit.start(images, owners.repeat(count), frames.repeat(count, axis=0), shapes))
+        fit = every.take(np.arange(0, len(every), count))
+        fit.shapes[:] = fit.in_crop(np.median(every.points().reshape(-1, *self.starts.shape), axis=1))
+        return fit
+
+    def _advance(self, fit: Fit) -> Fit:
+        for stage in self.stages:
+            stage.apply(fit)
+        return fit

@@ -1,0 +1,193 @@
+"""Detectors: from an image to boxes. The trained one scans a pyramid, then verifies its finds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lineament.basics.geometry import box_frames, box_size
+from lineament.basics.parts import Part
+from lineament.basics.types import Array, Floats, Pixels
+from lineament.channels.crop import as_images, crop_image
+from lineament.channels.orientation import BINS, orientation_levels
+from lineament.model.boxes import OUTPUTS, decode, suppress
+from lineament.stages.network import Network
+
+SCALE_STEP = 2**0.5
+STRIDE = 4  # pixels between the scan's windows
+BORDER = 4  # pixels round a window that its contrast is measured over
+_BATCH = 64
+
+
+class Found(NamedTuple):
+    boxes: Array  # (n, 4), the likeliest first
+    sure: Array  # (n,); a box that is not sure counts only if the landmarks fit it well
+
+
+class Detector(Part):
+    def find(self, pixels: Pixels, min_size: float) -> Found:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WholeImage(Detector):
+    """For pictures that each show one specimen."""
+
+    kind = "whole-image"
+
+    def find(self, pixels: Pixels, min_size: float) -> Found:
+        height, width, _ = pixels.shape
+        boxes = np.array([[-0.5, -0.5, width - 0.5, height - 0.5]])[: int((width + height) / 2 >= min_size)]
+        return Found(boxes, np.ones(len(boxes), bool))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Window(Part):
+    """A window of `height` x `width` pixels round an object whose box has `size` pixels."""
+
+    kind = "window"
+    height: int
+    width: int
+    size: float
+
+    def __post_init__(self) -> None:
+        self.whole("height", 8, 512)
+        self.whole("width", 8, 512)
+        self.number("size", 8, 64)
+        self.expect(
+            self.height % STRIDE == self.width % STRIDE == 0, "a size that the stride does not divide"
+        )
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.height // 2, self.width // 2, BINS
+
+    @property
+    def crop_size(self) -> tuple[int, int]:
+        return self.height + 2 * BORDER, -(-(self.width + 2 * BORDER) // 16) * 16
+
+    def transforms(self, frames: Array) -> Floats:
+        """From a crop's pixels to the image's, for objects in `frames`."""
+        linear = frames[..., :2] / self.size
+        centre = np.array([self.width - 1, self.height - 1]) / 2 + BORDER
+        return np.concatenate(
+            [linear, (frames[..., 2] - linear @ centre)[..., None]], axis=-1, dtype=np.float32
+        )
+
+    def levels(self, crops: Floats) -> Pixels:
+        rows, columns, _ = self.shape
+        return orientation_levels(crops)[:, BORDER // 2 :, BORDER // 2 :][:, :rows, :columns].copy()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scanner(Part):
+    """The first pass: a small convolutional network over every position and scale."""
+
+    kind = "scanner"
+    window: Window
+    network: Network
+    aspect: float  # the boxes' usual height over their width
+    threshold: float
+
+    def __post_init__(self) -> None:
+        _check_network(self, self.window, self.network)
+        self.expect(all(len(layer.weights) == 1 for layer in self.network.layers), "layers that cannot slide")
+        self.expect(np.prod([layer.stride for layer in self.network.layers]) == STRIDE // 2, "a bad stride")
+        self.number("aspect", 1e-3, 1e3)
+        self.number("threshold", -100, 100)
+
+    def propose(self, pixels: Pixels, min_size: float) -> Array:
+        """(n, 5) candidates, each a box and its logit, the likeliest first."""
+        window, found = self.window, [np.empty((0, 5))]
+        for level, scale, left, top in self._pyramid(pixels, min_size):
+            outputs = self.network(orientation_levels(level))[0]
+            rows, columns = np.nonzero(outputs[..., 0] > self.threshold)
+            frames = np.zeros((len(rows), 2, 3))
+            frames[:, 0, 0] = frames[:, 1, 1] = window.size * scale
+            frames[:, 0, 2] = columns * (STRIDE * scale) + (left + scale * (window.width - 1) / 2)
+            frames[:, 1, 2] = rows * (STRIDE * scale) + (top + scale * (window.height - 1) / 2)
+            found.append(decode(outputs[rows, columns], frames, self.aspect))
+        return suppress(np.concatenate(found), 0.55)
+
+    def _pyramid(self, pixels: Pixels, min_size: float) -> Iterator[tuple[Floats, float, float, float]]:
+        """Levels, each with its scale and the image position of its first pixel.
+
+        A level serves sizes within half a step of the window's. Its margins let an edge cut an object.
+        """
+        height, width, _ = pixels.shape
+        window = self.window
+        scale = min_size * SCALE_STEP**0.5 / window.size
+        margin_x, margin_y = window.width // 2 - STRIDE, window.height // 2 - STRIDE
+        source, before, old_left, old_top = pixels, 1.0, 0.0, 0.0
+        while window.size * scale <= min(
+            1.5 * max(height, width), 2 * min(height, width) * max(self.aspect, 1 / self.aspect)
+        ):
+            rows = max(int(height / scale / 2 + margin_y + 1) * 2, window.height)
+            columns = -(-max(int(width / scale) + 2 * margin_x, window.width) // 16) * 16
+            left, top = -margin_x * scale, -margin_y * scale
+            step = [[scale, 0, left - old_left], [0, scale, top - old_top]]
+            level = crop_image(source, np.divide(step, before), rows, columns)
+            yield level, scale, left, top
+            source, before, old_left, old_top = as_images(level)[0], scale, left, top
+            scale *= SCALE_STEP
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verifier(Part):
+    """The second pass: a larger network on a crop round each candidate."""
+
+    kind = "verifier"
+    window: Window
+    network: Network
+
+    def __post_init__(self) -> None:
+        _check_network(self, self.window, self.network)
+
+    def judge(self, pixels: Pixels, candidates: Array, aspect: float, side: int = 1) -> Array:
+        """The candidates with new boxes and logits. A `side` of -1 looks at them in a mirror."""
+        frames = box_frames(candidates[:, :4])
+        frames[:, 0, 0] *= side
+        outputs = [np.empty((0, OUTPUTS), np.float32)]
+        for first in range(0, len(frames), _BATCH):
+            crops = crop_image(
+                pixels, self.window.transforms(frames[first : first + _BATCH]), *self.window.crop_size
+            )
+            outputs.append(self.network(self.window.levels(crops))[:, 0, 0, :OUTPUTS])
+        return decode(np.concatenate(outputs), frames, aspect)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WindowDetector(Detector):
+    kind = "window-detector"
+    scanner: Scanner
+    verifier: Verifier
+    symmetric: bool  # whether the object's mirror image is such an object too
+    doubtful: float  # the logit from which a box is offered to the landmarks
+    sure: float  # the logit from which it counts whatever they say
+
+    def __post_init__(self) -> None:
+        self.expect(
+            isinstance(self.scanner, Scanner) and isinstance(self.verifier, Verifier), "the wrong parts"
+        )
+        self.number("doubtful", -100, 100)
+        self.number("sure", -100, 100)
+
+    def find(self, pixels: Pixels, min_size: float) -> Found:
+        scored = self.score(pixels, min_size)
+        return Found(scored[:, :4], scored[:, 4] >= self.sure)
+
+    def score(self, pixels: Pixels, min_size: float) -> Array:
+        """(n, 5) boxes and logits. Those that pass a first look are judged again from their better box."""
+        aspect = self.scanner.aspect
+        found = self.verifier.judge(pixels, self.scanner.propose(pixels, min_size), aspect)
+        found = suppress(found[found[:, 4] > self.doubtful - 3], 0.5)
+        sides = (1, -1) if self.symmetric else (1,)
+        found = np.mean([self.verifier.judge(pixels, found, aspect, side) for side in sides], axis=0)
+        large = box_size(found) >= 0.8 * min_size
+        return suppress(found[large & (found[:, 4] >= self.doubtful)], 0.3)
+
+
+def _check_network(owner: Part, window: Window, network: Network) -> None:
+    owner.expect(isinstance(window, Window) and isinstance(network, Network), "the wrong parts")
+    owner.expect(network.output_shape(window.shape) == (1, 1, OUTPUTS), "a network of the wrong shape")

@@ -1,0 +1,107 @@
+"""The model file: safetensors for the arrays, with the tree of parts as JSON in its metadata."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from lineament.basics.errors import LineamentError, require
+from lineament.basics.files import PathLike, replacing
+from lineament.basics.layouts import Layout
+from lineament.basics.parts import Part
+from lineament.basics.types import Array
+from lineament.model.cascade import Cascade
+from lineament.model.confidence import Confidence
+from lineament.model.detector import Scanner, Verifier, WholeImage, Window, WindowDetector
+from lineament.stages.crop import Crop
+from lineament.stages.ferns import FernStage, Probes
+from lineament.stages.histogram import HistogramStage, Reader, Sites
+from lineament.stages.network import Layer, Network
+
+FORMAT_VERSION = 1
+MAX_BYTES = 2**31
+_PARTS: tuple[type[Part], ...] = (
+    *(Cascade, Confidence, Crop, Layer, Network),
+    *(FernStage, Probes),
+    *(HistogramStage, Reader, Sites),
+    *(Scanner, Verifier, WholeImage, Window, WindowDetector),
+)
+_KINDS = {part.kind: part for part in _PARTS}
+
+
+def write_parts(path: PathLike, parts: Mapping[str, Any]) -> None:
+    arrays: dict[str, Array] = {}
+    tree = json.dumps({name: _pack(value, name, arrays) for name, value in parts.items()})
+    # One entry, because safetensors writes several in an order that changes from run to run.
+    header = json.dumps({"version": FORMAT_VERSION, "checksum": _checksum(tree, arrays), "parts": tree})
+    with replacing(path) as scratch:
+        scratch.write_bytes(safetensors.numpy.save(arrays, {"lineament": header}))
+
+
+def read_parts(path: PathLike) -> dict[str, Any]:
+    """What write_parts was given. Each part has checked itself."""
+    try:
+        require(Path(path).is_file(), "There is no such file.")
+        require(Path(path).stat().st_size <= MAX_BYTES, f"It is over {MAX_BYTES >> 30} GiB.")
+        with safetensors.safe_open(path, "numpy") as file:
+            require("lineament" in (file.metadata() or {}), "It is a safetensors file, but not Lineament's.")
+            header = json.loads(file.metadata()["lineament"])
+            version = header["version"]
+            require(version == FORMAT_VERSION, f"Its format, version {version!r}, needs a newer Lineament.")
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+        intact = header["checksum"] == _checksum(header["parts"], arrays)
+        require(intact, "It is damaged: its checksum is wrong. Copy it again.")
+        return {name: _unpack(node, arrays) for name, node in json.loads(header["parts"]).items()}
+    except LineamentError as error:
+        raise LineamentError(f"Cannot load model {path}: {error}") from error
+    except OSError as error:
+        raise LineamentError(f"Cannot load model {path}: {error.strerror or error}.") from error
+    except safetensors.SafetensorError as error:
+        raise LineamentError(
+            f"Cannot load model {path}: It is cut short or not a model file ({error})."
+        ) from error
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
+        raise LineamentError(f"Cannot load model {path}: Its contents are malformed ({error!r}).") from error
+
+
+def _checksum(tree: str, arrays: Mapping[str, Array]) -> int:
+    checksum = crc32(tree.encode())
+    for name in sorted(arrays):
+        checksum = crc32(arrays[name].tobytes(), checksum)
+    return checksum
+
+
+def _pack(value: Any, name: str, arrays: dict[str, Array]) -> Any:
+    if isinstance(value, np.ndarray):
+        arrays[name] = value
+        return {"array": name}
+    if isinstance(value, Part | Layout):
+        kind = value.kind if isinstance(value, Part) else "layout"
+        packed = {f.name: _pack(getattr(value, f.name), f"{name}.{f.name}", arrays) for f in fields(value)}
+        return {"part": kind, "fields": packed}
+    if isinstance(value, Mapping):
+        return {"table": {key: _pack(item, f"{name}.{key}", arrays) for key, item in value.items()}}
+    if isinstance(value, tuple | list):
+        return [_pack(item, f"{name}.{i}", arrays) for i, item in enumerate(value)]
+    return value
+
+
+def _unpack(node: Any, arrays: dict[str, Array]) -> Any:
+    if isinstance(node, list):
+        return tuple(_unpack(item, arrays) for item in node)
+    if not isinstance(node, dict):
+        return node
+    if "array" in node:
+        # Taken out, so that a small file cannot ask for many copies of one array.
+        return arrays.pop(node["array"])
+    if "table" in node:
+        return {key: _unpack(item, arrays) for key, item in node["table"].items()}
+    kind = node["part"]
+    require(kind in _KINDS or kind == "layout", f"Its {kind!r} part needs a newer Lineament.")
+    return _KINDS.get(kind, Layout)(**{key: _unpack(item, arrays) for key, item in node["fields"].items()})

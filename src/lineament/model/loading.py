@@ -1,0 +1,42 @@
+"""Opening models: the bundled ones by name, and any other by its path."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lineament.basics.errors import LineamentError
+from lineament.basics.files import PathLike
+from lineament.basics.images import ImageLike
+from lineament.model.face import Face
+from lineament.model.file import read_parts
+from lineament.model.model import Model
+
+BUNDLED = ("accurate", "fast")
+WEIGHTS = Path(__file__).parents[1] / "weights"
+
+
+def load(model: PathLike = "accurate") -> Model:
+    """The bundled "accurate" or "fast" model, or the model in a file."""
+    if isinstance(model, str) and model in BUNDLED:
+        return _bundled(model)
+    if not Path(model).exists():
+        raise LineamentError(f"There is no model {model}. Name a file, or one of: {', '.join(BUNDLED)}.")
+    return _open(model)
+
+
+def detect(image: ImageLike, *args: Any, **options: Any) -> list[Face]:
+    """The faces in an image by the default model, best first. The options are those of Model.detect."""
+    return load().detect(image, *args, **options)
+
+
+@cache
+def _bundled(name: str) -> Model:
+    return _open(WEIGHTS / f"{name}.safetensors")
+
+
+def _open(path: PathLike) -> Model:
+    parts = read_parts(path)
+    try:
+        return Model(**parts)
+    except (LineamentError, TypeError) as error:
+        raise LineamentError(f"Cannot load model {path}: It is not a whole model. {error}") from error

@@ -1,0 +1,58 @@
+"""A model described for people."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from lineament.basics.parts import Part
+from lineament.model.file import FORMAT_VERSION
+from lineament.model.model import Model
+from lineament.stages.ferns import FernStage
+
+
+def summarise(model: Model) -> str:
+    layout, cascade = model.layout, model.cascade
+    rows = [
+        ("Format", f"version {FORMAT_VERSION}"),
+        ("Points", f"{len(layout)} ({layout.name}): {', '.join(list(layout.groups or layout.names)[:20])}"),
+        ("Mirror pairs", "known" if layout.mirror else "not known"),
+        ("Starts", str(len(cascade.starts))),
+        *((f"Stage {i}", f"{stage.kind}, {stage.summary()}") for i, stage in enumerate(cascade.stages, 1)),
+    ]
+    shares: Counter[str] = Counter()
+    for part in _within(cascade):
+        if isinstance(part, FernStage):
+            shares.update(part.features_by_channel())
+    if shares.total():
+        rows.append(
+            ("Fern features", ", ".join(f"{name} {n / shares.total():.1%}" for name, n in shares.items()))
+        )
+    sizes = weight_bytes(cascade, model.confidence) / 1e6, weight_bytes(model.detector) / 1e6
+    rows.append(("Weights", "{:.2f} MB, and {:.2f} MB for the detector".format(*sizes)))
+    rows.append(("Detector", model.detector.kind))
+    for topic, facts in model.about.items():
+        for name, fact in facts.items() if isinstance(facts, Mapping) else ():
+            if isinstance(fact, str | int | float):
+                rows.append(
+                    (
+                        f"{topic} {name}".replace("_", " ").capitalize(),
+                        f"{fact:.4g}" if isinstance(fact, float) else str(fact),
+                    )
+                )
+    # Names come from a file, and must not steer the terminal.
+    return "\n".join("".join(filter(str.isprintable, f"{name + ':':<21} {text}")) for name, text in rows)
+
+
+def weight_bytes(*parts: Part) -> int:
+    return sum(item.nbytes for item in _within(parts) if isinstance(item, np.ndarray))
+
+
+def _within(value: Any) -> Iterator[Any]:
+    yield value
+    if isinstance(value, Part):
+        value = tuple(getattr(value, field.name) for field in fields(value))
+    for item in value if isinstance(value, tuple) else ():
+        yield from _within(item)

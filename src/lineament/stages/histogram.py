@@ -1,0 +1,76 @@
+"""Histogram regression: a network reads orientation histograms round the shape and returns its update."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineament.basics.parts import Part
+from lineament.basics.types import Array, Floats, Pixels
+from lineament.channels.orientation import DESCRIPTOR, describe_sites, orientation_sums
+from lineament.stages.fit import Fit, Stage
+from lineament.stages.network import Network
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sites(Part):
+    """Where histograms are read; see describe_sites."""
+
+    kind = "sites"
+    reference: Floats
+    between: Array  # (sites, 2) point indices
+    edges: Floats  # (5,)
+    gain: float
+
+    def __post_init__(self) -> None:
+        points, _ = self.array("reference", np.float32, None, 2)
+        self.array("between", np.int32, None, 2, below=points)
+        self.array("edges", np.float32, 5)
+        self.number("gain", 0, 1e6)
+        self.expect((np.diff(self.edges) > 0).all(), "cell edges that do not rise")
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.between), 1, DESCRIPTOR
+
+    def describe(self, fit: Fit) -> Pixels:
+        sums = fit.channel(orientation_sums)
+        return describe_sites(sums, fit.shapes, self.reference, self.between, self.edges, self.gain)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reader(Part):
+    """A network that answers a question about a fit from the histograms at its sites."""
+
+    kind = "reader"
+    sites: Sites
+    network: Network
+
+    def __post_init__(self) -> None:
+        self.expect(isinstance(self.sites, Sites) and isinstance(self.network, Network), "the wrong parts")
+        self.expect(self.network.output_shape(self.sites.shape)[:2] == (1, 1), "a network of the wrong shape")
+
+    @property
+    def outputs(self) -> int:
+        return self.network.layers[-1].bias.shape[1]
+
+    def __call__(self, fit: Fit) -> Floats:
+        """(n, outputs)."""
+        return self.network(self.sites.describe(fit))[:, 0, 0, : self.outputs]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HistogramStage(Stage):
+    kind = "histogram"
+    reader: Reader
+
+    def __post_init__(self) -> None:
+        self.expect(isinstance(self.reader, Reader), "no reader")
+        object.__setattr__(self, "reference", self.reader.sites.reference)
+        self.expect(self.reader.outputs == self.reference.size, "outputs for other points")
+
+    def apply(self, fit: Fit) -> None:
+        fit.shapes += self.reader(fit).reshape(fit.shapes.shape)
+
+    def summary(self) -> str:
+        widths = "-".join(str(layer.bias.shape[1]) for layer in self.reader.network.layers)
+        return f"{len(self.reader.sites.between)} sites, layers of {widths}"

@@ -1,0 +1,200 @@
+"""Training the detector's two networks, each in rounds between which it looks for its own mistakes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from lineament.basics import geometry
+from lineament.basics.errors import require
+from lineament.basics.threads import ordered_map
+from lineament.basics.types import Array, Floats, Pixels
+from lineament.channels.crop import crop
+from lineament.model.boxes import OUTPUTS, encode
+from lineament.model.detector import Scanner, Verifier, Window, WindowDetector
+from lineament.stages.network import Network
+from lineament.training.detection.patches import SMALLEST, Cutter, Picture, Scene, usual_aspect, window_round
+from lineament.training.learner import Learner, Plan
+from lineament.training.lighting import cover, relight
+from lineament.training.settings import Settings, setting
+
+_STEP, _OBJECTS = 128, 48  # samples in one step of descent, and how many of them show an object
+_PATCHES = 120_000  # of objects, and of mistakes
+_SCENES = 15_000
+Propose = Callable[[Pixels, np.random.Generator], Array]
+
+
+@dataclass(frozen=True)
+class DetectorSettings(Settings):
+    """See docs/training.md."""
+
+    kind: str = setting("auto", choices=("auto", "face", "whole", "train"))
+    scanner_samples: int = setting(200_000, 1000, 10**9)
+    verifier_samples: int = setting(150_000, 1000, 10**9)
+    rounds: int = setting(5, 1, 100)
+    width: int = setting(32, choices=(16, 32, 48, 64))
+    roll: float = setting(13.0, 0, 90)
+    scan_threshold: float = setting(-1.0, -20, 20)
+    doubtful: float = setting(-1.0, -20, 20)
+    sure: float = setting(3.0, -20, 20)
+
+
+class DetectorTraining:
+    def __init__(self, scenes: Sequence[Scene], mirror: bool, settings: DetectorSettings, seed: int) -> None:
+        self.settings, self.seed = settings, seed
+        chosen = np.sort(self._rng(0).permutation(len(scenes))[:_SCENES])
+        self.pictures = list(ordered_map(Picture.of, (scenes[i] for i in chosen)))
+        boxes = np.concatenate([picture.boxes[~picture.scene.ignore] for picture in self.pictures])
+        boxes = boxes[geometry.box_size(boxes) >= SMALLEST]
+        require(len(boxes), f"A detector needs objects of at least {SMALLEST} pixels, and the data has none.")
+        self.cutter = Cutter(usual_aspect(boxes), mirror)
+        copies = min(_PATCHES / len(boxes), 100)
+        cuts = ordered_map(
+            lambda job: self.cutter.objects(job[1], copies, settings.roll, self._rng(1, job[0])),
+            enumerate(self.pictures),
+        )
+        self.objects, self.aspects = map(np.concatenate, zip(*cuts, strict=True))
+        self.objects.flags.writeable = False
+
+    def scanner(self, report: Callable[[float], None]) -> Scanner:
+        aspect = self.cutter.aspect
+        window = window_round(aspect, 21, 8)
+        plans = [Plan(16, (4, 4), 2), Plan(16, (3, 3)), Plan(32), Plan(OUTPUTS)]
+
+        def miner(network: Network | None) -> Propose:
+            def propose(pixels: Pixels, rng: np.random.Generator) -> Array:
+                found = (
+                    Scanner(window, network, aspect, -1.5).propose(pixels, 32)
+                    if network
+                    else np.empty((0, 5))
+                )
+                return np.concatenate(
+                    [rng.permutation(found)[:24], _anywhere(pixels, aspect, 4 if network else 24, rng)]
+                )
+
+            return propose
+
+        network = self._learn(2, window, plans, self.settings.scanner_samples, miner, report)
+        return Scanner(window, network, aspect, self.settings.scan_threshold)
+
+    def verifier(self, scanner: Scanner, report: Callable[[float], None]) -> Verifier:
+        aspect, width = self.cutter.aspect, self.settings.width
+        window = window_round(aspect, 32, 16)
+        third = (min(4, window.height // 4 - 3), min(4, window.width // 4 - 3))
+        plans = [
+            Plan(width, (4, 4), 2),
+            Plan(width, (3, 3)),
+            Plan(2 * width, third, 2, dropout=0.1),
+            Plan(128),
+            Plan(OUTPUTS),
+        ]
+        eager = Scanner(scanner.window, scanner.network, aspect, scanner.threshold - 1)
+
+        def miner(network: Network | None) -> Propose:
+            def propose(pixels: Pixels, rng: np.random.Generator) -> Array:
+                found = eager.propose(pixels, 32)[:100]
+                if network is None:
+                    return np.concatenate([rng.permutation(found)[:20], _anywhere(pixels, aspect, 2, rng)])
+                judged = Verifier(window, network).judge(pixels, found, aspect)
+                return np.concatenate([judged[judged[:, 4] > -3][:20], rng.permutation(found)[:2]])
+
+            return propose
+
+        return Verifier(window, self._learn(3, window, plans, self.settings.verifier_samples, miner, report))
+
+    def detector(self, scanner: Scanner, verifier: Verifier) -> WindowDetector:
+        return WindowDetector(
+            scanner, verifier, self.cutter.mirror, self.settings.doubtful, self.settings.sure
+        )
+
+    def _rng(self, *key: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, 1000 + len(key), *key])
+
+    def _learn(
+        self,
+        key: int,
+        window: Window,
+        plans: list[Plan],
+        samples: int,
+        miner: Callable[[Network | None], Propose],
+        report: Callable[[float], None],
+    ) -> Network:
+        rounds = self.settings.rounds
+        steps = -(-samples // (_STEP * rounds))
+        learner = Learner(window.shape, plans, steps * rounds, 0.004, 0.03, self._rng(key))
+        network, mistakes = None, self.objects[:0]
+        for turn in range(rounds):
+            fresh = self._mine(miner(network), max(steps * _STEP // 100, 100), key, turn)
+            old = mistakes[
+                np.sort(self._rng(key, turn).permutation(len(mistakes))[: max(_PATCHES - len(fresh), 0)])
+            ]
+            mistakes = np.concatenate([old, fresh])
+            require(len(mistakes), "The images show too little besides the objects to train a detector on.")
+            mistakes.flags.writeable = False
+            seeds = (self._rng(key, turn, step, 0) for step in range(steps))
+            typical = []
+            for inputs, targets in ordered_map(
+                lambda rng, pool=mistakes: self._draw(window, pool, rng), seeds
+            ):  # type: ignore[misc]
+                learner.step(inputs, lambda outputs, wanted=targets: _gradient(outputs, wanted))  # type: ignore[misc]
+                typical = [*typical[-7:], inputs]
+                report(learner.taken / learner.steps)
+            network = learner.export(np.concatenate(typical))
+        assert network is not None
+        return network
+
+    def _mine(self, propose: Propose, count: int, *key: int) -> Pixels:
+        """Mistakes in `count` pictures, which are mostly the ones that have all their objects boxed."""
+        chances = np.array([1 if picture.scene.complete else 0.04 for picture in self.pictures])
+        chosen = self._rng(*key, 0).choice(len(chances), count, p=chances / chances.sum())
+
+        def search(job: tuple[int, int]) -> Pixels:
+            rng = self._rng(*key, job[0], 1)
+            return self.cutter.mistakes(self.pictures[job[1]], lambda pixels: propose(pixels, rng), rng)
+
+        return np.concatenate(list(ordered_map(search, enumerate(chosen))))
+
+    def _draw(self, window: Window, mistakes: Pixels, rng: np.random.Generator) -> tuple[Pixels, Array]:
+        """One step's inputs, the objects first, and the box outputs that those should give."""
+        chosen = (
+            rng.integers(len(self.objects), size=_OBJECTS),
+            rng.integers(len(mistakes), size=_STEP - _OBJECTS),
+        )
+        # An object may lie anywhere between two windows and two scales; a mistake is one where it was found.
+        play = np.where(np.arange(_STEP) < _OBJECTS, 1, 0.5)
+        zoom, shift = (
+            np.exp(play * rng.uniform(-0.21, 0.21, _STEP)),
+            play[:, None] * rng.uniform(-0.11, 0.11, (_STEP, 2)),
+        )
+        frames = geometry.similarity(
+            zoom * np.exp(1j * rng.normal(0, 0.04, _STEP)), geometry.as_complex(shift)
+        )
+        if self.cutter.mirror:
+            frames[rng.random(_STEP) < 0.5, :, 0] *= -1
+        to_patch = np.split(window.transforms(geometry.compose(self.cutter.frame, frames)), [_OBJECTS])
+        parts = zip((self.objects, mistakes), chosen, to_patch, strict=True)
+        crops = np.concatenate(
+            [crop(patches, rows, to, *window.crop_size, None) for patches, rows, to in parts]
+        )
+        centre = window.transforms(np.eye(2, 3))[:, 2] * -window.size
+        cover(crops, centre + rng.uniform(-0.5, 0.5, (_STEP, 1, 2)) * window.size, window.size, 0.2, rng)
+        relight(crops, 1.5 * window.size, 1, rng)
+        half = 1 / (1 + np.exp(np.outer(self.aspects[chosen[0]], [1, -1])))
+        return window.levels(crops), encode(np.hstack([-half, half]), frames[:_OBJECTS], self.cutter.aspect)
+
+
+def _gradient(outputs: Floats, boxes: Array) -> Array:
+    """Of the cross-entropy, and of a Huber loss on the objects' boxes."""
+    gradient = np.zeros_like(outputs)
+    gradient[:, 0] = expit(outputs[:, 0]) - (np.arange(len(outputs)) < len(boxes))
+    gradient[: len(boxes), 1:] = 0.25 * np.clip(outputs[: len(boxes), 1:] - boxes, -0.5, 0.5)
+    return gradient
+
+
+def _anywhere(pixels: Pixels, aspect: float, count: int, rng: np.random.Generator) -> Array:
+    """Random candidates."""
+    height, width, _ = pixels.shape
+    sizes = 30 * max(min(height, width) / 30, 1) ** (rng.random(count) ** 2)
+    frames = geometry.similarity(sizes, geometry.as_complex(rng.random((count, 2)) * [width, height]))
+    return np.pad(geometry.frame_boxes(frames, aspect), [(0, 0), (0, 1)])

@@ -1,0 +1,85 @@
+"""Recipes: what to train, as TOML. The bundled ones are read in the same way as a user's."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from lineament.basics.errors import LineamentError, require
+from lineament.basics.files import PathLike
+from lineament.datasets.syntax.text import read_text
+from lineament.training.course import Trainer
+from lineament.training.detection.train import DetectorSettings
+from lineament.training.samples import SampleSettings
+from lineament.training.settings import Settings, setting
+from lineament.training.trainers.confidence import ConfidenceTrainer
+from lineament.training.trainers.crop import CropTrainer
+from lineament.training.trainers.ferns import FernTrainer
+from lineament.training.trainers.histogram import HistogramTrainer
+
+TRAINERS: dict[str, type[Trainer]] = {t.kind: t for t in (CropTrainer, FernTrainer, HistogramTrainer)}
+BUNDLED = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
+RecipeLike = PathLike | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Recipe(Settings):
+    held_out: float = setting(0.05, 0.001, 0.5)
+    starts: int = setting(1, 1, 100)
+    samples: SampleSettings = field(default_factory=SampleSettings)
+    detector: DetectorSettings = field(default_factory=DetectorSettings)
+    confidence: ConfidenceTrainer = field(default_factory=ConfidenceTrainer)
+    stages: tuple[Trainer, ...] = ()
+
+
+def read_recipe(recipe: RecipeLike) -> tuple[Recipe, dict[str, Any]]:
+    """A bundled recipe's name, a TOML file or such a file's table; and that table with its base filled in."""
+    name = "the recipe" if isinstance(recipe, Mapping) else f"recipe {recipe}"
+    try:
+        table = _table(recipe)
+        sections = {"samples": SampleSettings, "detector": DetectorSettings, "confidence": ConfidenceTrainer}
+        parsed = {key: kind.from_table(table.get(key, {})) for key, kind in sections.items()}
+        return Recipe.from_table(table | parsed | {"stages": read_stages(table.get("stages"))}), table
+    except (LineamentError, tomllib.TOMLDecodeError) as error:
+        raise LineamentError(f"Cannot use {name}: {error}") from error
+
+
+def read_stages(tables: Any) -> tuple[Trainer, ...]:
+    """Trainers from a list of tables, each with a `kind` and, to repeat it, `times`."""
+    require(
+        isinstance(tables, list | tuple) and tables, "It has no [[stages]]; list some, or name a base recipe."
+    )
+    stages: list[Trainer] = []
+    for position, table in enumerate(tables, 1):
+        try:
+            require(isinstance(table, Mapping), "It is not a table.")
+            own = dict(table)
+            kind, times = str(own.pop("kind", None)), own.pop("times", 1)
+            require(kind in TRAINERS, f"Its kind is {kind}; use one of {', '.join(TRAINERS)}.")
+            require(type(times) is int and 1 <= times <= 100, f"times is {times!r}; use 1 to 100.")
+            stages += [TRAINERS[kind].from_table(own)] * times
+        except LineamentError as error:
+            raise LineamentError(f"Stage {position}: {error}") from error
+    require(stages[0].kind == "crop", "The first stage must be a crop, which the others read.")
+    return tuple(stages)
+
+
+def _table(recipe: RecipeLike) -> dict[str, Any]:
+    if isinstance(recipe, Mapping):
+        table = dict(recipe)
+    else:
+        path = BUNDLED.get(recipe, Path(recipe)) if isinstance(recipe, str) else Path(recipe)
+        require(path.is_file(), f"It is neither a file nor one of {', '.join(BUNDLED)}.")
+        table = tomllib.loads(read_text(path))
+    if "base" not in table:
+        return table
+    name = str(table.pop("base"))
+    require(name in BUNDLED, f"Its base is {name!r}; use one of {', '.join(BUNDLED)}.")
+    base = _table(name)
+    merged = {
+        key: {**base[key], **own}
+        for key, own in table.items()
+        if isinstance(own, Mapping) and isinstance(base.get(key), Mapping)
+    }
+    return base | table | merged

@@ -1,0 +1,202 @@
+"""Training a whole model: the choice of detector, the cascade, the confidence."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from lineament.basics import geometry
+from lineament.basics.errors import require
+from lineament.basics.files import PathLike
+from lineament.basics.types import Array
+from lineament.datasets.check import check_dataset
+from lineament.datasets.dataset import Dataset
+from lineament.datasets.io import read_dataset
+from lineament.model.cascade import Cascade
+from lineament.model.detector import Detector, WholeImage
+from lineament.model.loading import load
+from lineament.model.model import Model
+from lineament.shapes import metrics
+from lineament.stages.fit import Fit
+from lineament.training.course import Course
+from lineament.training.detection.choice import Choice, choose, scenes_of
+from lineament.training.detection.patches import usual_aspect
+from lineament.training.detection.train import DetectorTraining
+from lineament.training.journal import Journal, Report
+from lineament.training.mean_shape import MeanShape
+from lineament.training.recipe import Recipe, RecipeLike, read_recipe
+from lineament.training.samples import Samples
+from lineament.training.sources import Sources, cut_sources
+from lineament.training.trainers.confidence import normaliser_for
+from lineament.training.trainers.crop import CropTrainer
+
+_OVERSAMPLING = 1.25  # of the sources against the finest crop, since each warp blurs a little
+_DETECTOR_EFFORT = {"scanner": 15, "verifier": 30}
+OWN_TERMS = "Those of the data that it was trained on."
+
+
+def train(
+    data: Dataset | PathLike,
+    recipe: RecipeLike = "accurate",
+    seed: int = 0,
+    *,
+    progress: bool = True,
+    checkpoint: PathLike | None = None,
+    face_detector: Detector | None = None,
+) -> Model:
+    """Train a model on a data set, or on whatever read_dataset reads.
+
+    The same data, recipe and seed give the same model on any number of threads. Finished stages are kept
+    in the file `checkpoint`, from which an interrupted run resumes. `face_detector` stands in for the
+    bundled one, which is how the bundled models are built.
+    """
+    require(
+        isinstance(seed, Integral) and seed >= 0, f"The seed is {seed!r}; give a whole number, 0 or more."
+    )
+    plan, table = read_recipe(recipe)
+    data = check_dataset(data if isinstance(data, Dataset) else read_dataset(data))
+    journal = Journal(progress)
+    for note in data.notes:
+        journal.say(note)
+    # BLAS would split its sums by the number of threads; the work is shared out in fixed batches instead.
+    with threadpool_limits(1):
+        data = _trainable(data, journal)
+        faces = face_detector or load().detector
+        choice = choose(data, plan.detector.kind, faces)
+        journal.say(
+            f"{len(data)} objects of {len(data.layout)} points. Detection will use {choice.reason}."
+        )
+        course, held_out = _prepare(data, plan, choice, int(seed))
+        effort = sum(stage.effort() for stage in (*plan.stages, plan.confidence)) * course.scaled(1000) / 1000
+        effort += sum(_DETECTOR_EFFORT.values()) * (choice.kind == "train")
+        with journal.running(effort, Path(checkpoint) if checkpoint else None, _fingerprint(course, plan)):
+            cascade, confidence = _train_cascade(course, held_out, plan, choice, journal)
+            detector = {"face": faces, "whole": WholeImage()}.get(choice.kind) or _train_detector(
+                data, plan, choice, int(seed), journal
+            )
+        errors = _held_out_errors(course, held_out)
+    journal.say(
+        f"Mean error on {errors['objects']} held-out objects: {errors['mean_error']:.2%} of "
+        f"{metrics.NORMALISERS[errors['normaliser']].description}."
+    )
+    bundled = choice.kind == "face" and face_detector is None
+    about = {
+        "recipe": {
+            "name": "custom" if isinstance(recipe, Mapping) else Path(recipe).stem,
+            "seed": int(seed),
+            **table,
+        },
+        "held_out": errors,
+        "landmarks": {
+            "data": f"{len(data)} objects from {Path(data.source).name or 'a data set'}",
+            "terms": OWN_TERMS,
+        },
+        "detector": load().about["detector"] if bundled else {"data": choice.reason, "terms": OWN_TERMS},
+    }
+    return Model(data.layout, cascade, confidence, detector, about)
+
+
+def _trainable(data: Dataset, journal: Journal) -> Dataset:
+    """Without the objects that have no point."""
+    known = np.isfinite(data.points[..., 0])
+    for name, labelled in zip(data.layout.names, known.any(0), strict=True):
+        require(labelled, f"Point {name!r} is missing in all of {data.source}; label it, or remove it.")
+    empty = tuple(data.annotations[i] for i in np.flatnonzero(~known.any(1)))
+    if empty:
+        journal.say(f"Leaving out {len(empty)} objects that have no point, the first at {empty[0].origin}.")
+        data = replace(
+            data.subset(np.flatnonzero(known.any(1))),
+            ignored=data.ignored + empty,
+            backgrounds=data.backgrounds,
+        )
+    require(
+        len(data.by_image()) >= 3,
+        f"{data.source} has {len(data.by_image())} labelled images; training needs at least 3.",
+    )
+    return data
+
+
+def _prepare(data: Dataset, plan: Recipe, choice: Choice, seed: int) -> tuple[Course, Sources]:
+    images = list(data.by_image().values())
+    count = int(np.clip(plan.held_out * len(images), min(3, len(images) // 3), 1000))
+    held = np.sort(
+        np.concatenate([images[i] for i in np.random.default_rng(seed).permutation(len(images))[:count]])
+    )
+    kept = np.setdiff1d(np.arange(len(data)), held)
+    in_box = geometry.apply(geometry.invert(geometry.box_frames(choice.boxes[:, 0])), data.points)
+    mean = MeanShape.of(in_box[kept], data.layout.mirror if plan.samples.alter else None)
+    size = _OVERSAMPLING * max(stage.size for stage in plan.stages if isinstance(stage, CropTrainer))
+    sources = cut_sources(data, choice.boxes, mean, size, seed)
+    samples = Samples(sources.subset(kept), data.layout, plan.samples)
+    for position, stage in enumerate(plan.stages):
+        stage.check(list(plan.stages[:position]), samples)
+    return Course(samples, seed), sources.subset(held)
+
+
+def _train_cascade(
+    course: Course, held_out: Sources, plan: Recipe, choice: Choice, journal: Journal
+) -> tuple[Cascade, Any]:
+    def step(name: str, effort: float, work: Any) -> Any:
+        def reporting(report: Report) -> Any:
+            course.report = report
+            return work(course)
+
+        return journal.step(name, effort * course.scaled(1000) / 1000, reporting)
+
+    for position, stage in enumerate(plan.stages, 1):
+        course.stages.append(
+            step(f"stage {position} of {len(plan.stages)}, {stage.kind}", stage.effort(), stage.train)
+        )
+    confidence = step(
+        "confidence", plan.confidence.effort(), lambda done: plan.confidence.learn(done, held_out)
+    )
+    starts = np.concatenate(
+        [course.samples.sources.mean.points[None], course.samples.true_shapes(plan.starts - 1, course.rng())]
+    )
+    cascade = Cascade(
+        starts,
+        usual_aspect(choice.boxes[:, 0]),
+        choice.from_detector.astype(np.float32),
+        tuple(course.stages),
+    )
+    return cascade, confidence
+
+
+def _train_detector(data: Dataset, plan: Recipe, choice: Choice, seed: int, journal: Journal) -> Detector:
+    training = DetectorTraining(
+        scenes_of(data, choice.boxes[:, 0]), data.layout.mirror is not None, plan.detector, seed
+    )
+    scanner = journal.step("scanner", _DETECTOR_EFFORT["scanner"], training.scanner)
+    verifier = journal.step(
+        "verifier", _DETECTOR_EFFORT["verifier"], lambda report: training.verifier(scanner, report)
+    )
+    return training.detector(scanner, verifier)
+
+
+def _held_out_errors(course: Course, held_out: Sources) -> dict[str, Any]:
+    layout, found = course.samples.layout, []
+    for objects in np.array_split(held_out.objects, len(held_out) // 32 + 1):
+        fit = Fit.start(held_out.patches, objects, held_out.frames[objects, -1], held_out.mean.points)
+        course.advance(fit)
+        found.append(
+            fit.points() if fit.present is None else np.where(fit.present[..., None], fit.points(), np.nan)
+        )
+    truth, name = held_out.points[held_out.objects], normaliser_for(layout)
+    boxes: Array = geometry.frame_boxes(held_out.frames[held_out.objects, 0], 1)
+    if np.isnan(metrics.object_sizes(truth, layout, name, boxes)).all():
+        name = "box"
+    errors = metrics.point_errors(np.concatenate(found), truth, layout, name, boxes)
+    return {"objects": len(truth), "normaliser": name, "mean_error": metrics.mean_error(errors)}
+
+
+def _fingerprint(course: Course, plan: Recipe) -> str:
+    sources = course.samples.sources
+    digest = hashlib.sha256(repr((plan, course.seed, course.samples.layout, sources.labels)).encode())
+    for array in (sources.patches, sources.points, sources.frames):
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()

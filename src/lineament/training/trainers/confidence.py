@@ -1,0 +1,123 @@
+"""Training the confidence on right and wrong fits, and calibrating it on held-out objects."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from lineament.basics import geometry
+from lineament.basics.layouts import Layout
+from lineament.basics.types import Array, Floats
+from lineament.model.confidence import Confidence, sharpness
+from lineament.shapes import metrics
+from lineament.stages.fit import Fit
+from lineament.stages.histogram import Reader
+from lineament.training.course import Course
+from lineament.training.samples import BATCH, Batch, Samples
+from lineament.training.settings import setting
+from lineament.training.sources import Sources
+from lineament.training.trainers.histogram import Examples, ReaderTrainer
+
+_WRONG = 6  # starts of each wrong kind that are added to a batch
+
+
+def normaliser_for(layout: Layout) -> str:
+    return metrics.default_normaliser(layout) if len(layout) > 1 else "box"
+
+
+@dataclass(frozen=True)
+class ConfidenceTrainer(ReaderTrainer):
+    kind = "confidence"
+    sites: int = setting(40, 1, 256)
+    cell: float = setting(0.04, 0.005, 0.5)
+    local: int = setting(16, 16, 128)
+    hidden: tuple[int, ...] = setting((128,), 16, 1024)
+    samples: int = setting(30_000, 1, 10**8)
+
+    def learn(self, course: Course, held_out: Sources) -> Confidence:
+        sites, points = self.place_sites(course), len(course.reference)
+
+        def examples(batch: Batch, rng: np.random.Generator) -> Examples:
+            batches = [batch, *_wrong_starts(course, batch, rng)]
+            inputs, errors = [sites.describe(b.fit) for b in batches], [_errors(course, b) for b in batches]
+            borrowed, shapes = np.nan_to_num(batch.residuals()), batch.fit.shapes.copy()
+            for _ in range(self.repeats - 1):
+                amounts = rng.normal(0, 1.2, (BATCH, 1, 1))
+                batch.fit.shapes[:] = shapes + borrowed[rng.permutation(BATCH)] * amounts
+                inputs.append(sites.describe(batch.fit))
+                errors.append(_errors(course, batch))
+            # A soft target also teaches how near the threshold a fit is.
+            return np.concatenate(inputs), 1 / (1 + np.minimum(np.concatenate(errors), 100) ** 5)
+
+        weights = np.append(np.ones(points), points / 2)
+        reader = self.descend(
+            course,
+            sites,
+            examples,
+            lambda out, good: np.nan_to_num(expit(out) - good) * weights,
+            points + 1,
+            extra=2 * _WRONG,
+        )
+        return Confidence(reader, _calibrate(course, reader, held_out))
+
+
+def _errors(course: Course, batch: Batch) -> Array:
+    """(n, points + 1) errors of the points and of the whole, with the failure threshold as 1."""
+    layout, mean = course.samples.layout, course.samples.sources.mean
+    found, name = batch.fit.points(), normaliser_for(layout)
+    threshold = metrics.NORMALISERS[name].threshold
+    sizes = metrics.object_sizes(batch.truth, layout, name)
+    # Where the normaliser's own points are missing, the mean shape's stand in.
+    unit = metrics.object_sizes(mean.points[None], layout, name, np.array([[0, 0, 1.0, 1.0]]))
+    sizes = np.where(np.isnan(sizes), unit * course.samples.sources.size / mean.size, sizes)
+    errors = np.linalg.norm(found - batch.truth, axis=-1) / (threshold * sizes[:, None])
+    if batch.fit.present is not None:
+        errors[~batch.fit.present] = np.nan
+    errors = np.column_stack([errors, metrics.object_errors(errors)])
+    errors[batch.objects < 0] = np.inf
+    return errors
+
+
+def _wrong_starts(course: Course, batch: Batch, rng: np.random.Generator) -> list[Batch]:
+    """Fits from boxes that are far off or upside down, and from boxes on no object at all."""
+    sources = course.samples.sources
+    mean, usual = sources.mean.points, sources.frames[batch.objects[:_WRONG], 0]
+    factor = np.exp(rng.normal(0, 0.25, _WRONG) + 1j * rng.uniform(-np.pi, np.pi, _WRONG))
+    away = geometry.similarity(factor, geometry.as_complex(rng.normal(0, 0.12, (_WRONG, 2))))
+    frames = geometry.compose(usual, away)
+    starts = [(batch.fit.images, batch.fit.owners[:_WRONG], batch.objects[:_WRONG])]
+    if len(sources.empty):
+        starts.append((sources.patches, rng.choice(sources.empty, _WRONG), np.full(_WRONG, -1)))
+    wrong = []
+    for images, owners, objects in starts:
+        fit = Fit.start(images, owners, frames, mean)
+        course.advance(fit)
+        wrong.append(Batch(fit, batch.truth[:_WRONG], objects, batch.mirrored[:_WRONG]))
+    return wrong
+
+
+def _calibrate(course: Course, reader: Reader, held_out: Sources) -> Floats:
+    """Platt scaling, on objects that neither the cascade nor the reader has seen."""
+    settings = replace(course.samples.settings, fresh=True, start="mean", ripple=0.0, turn=0.0, balance=0.0)
+    unseen = Course(Samples(held_out, course.samples.layout, settings), course.seed + 1, course.stages)
+
+    def evidence(batch: Batch, _: np.random.Generator) -> Array:
+        logits = reader(batch.fit)
+        return np.stack([logits, sharpness(batch.fit), np.ones_like(logits), _errors(unseen, batch)], axis=-1)
+
+    table = np.concatenate(list(unseen.map(evidence, min(100 * len(held_out), 6000))))
+    return np.array([_logistic(table[:, :-1].reshape(-1, 4)), _logistic(table[:, -1])], np.float32)
+
+
+def _logistic(rows: Array) -> Array:
+    """Weights of the first three columns, drawn towards the plain logit where there are few failures."""
+    rows = rows[~np.isnan(rows[:, 3])][:200_000]
+    inputs, good, plain = rows[:, :3], rows[:, 3] <= 1, np.array([1.0, 0, 0])
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        logits, off = inputs @ weights, (weights - plain) * [4, 1, 1]
+        value = (np.logaddexp(0, logits) - good * logits).sum() + off @ off
+        return value, (expit(logits) - good) @ inputs + 2 * off * [4, 1, 1]
+
+    return minimize(loss, plain, jac=True, method="L-BFGS-B", bounds=[(0.3, 5), (0, None), (None, None)]).x

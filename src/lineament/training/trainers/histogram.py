@@ -1,0 +1,136 @@
+"""Training histogram stages, on a stream of samples that never repeats."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+
+from lineament.basics.errors import require
+from lineament.basics.types import Array, Floats, Pixels
+from lineament.stages.histogram import HistogramStage, Reader, Sites
+from lineament.stages.network import BLOCK
+from lineament.training.course import Course, Trainer
+from lineament.training.learner import Learner, Plan
+from lineament.training.samples import BATCH, Batch
+from lineament.training.settings import setting
+
+_STEP = 128  # samples in one step of descent
+_SHUFFLED = 256  # batches that are shuffled together
+Examples = tuple[Pixels, Array]  # descriptors, and what the network should learn from them
+
+
+@dataclass(frozen=True)
+class ReaderTrainer(Trainer):
+    """A network on histograms. Lengths are in object sizes. See docs/training.md."""
+
+    sites: int = setting(68, 1, 256)
+    cell: float = setting(0.05, 0.005, 0.5)
+    outer: float = setting(1.5, 0.5, 4)
+    local: int = setting(32, BLOCK, 128)
+    hidden: tuple[int, ...] = setting((256,), BLOCK, 1024)
+    samples: int = setting(200_000, 1, 10**8)
+    repeats: int = setting(3, 1, 16)
+    rate: float = setting(0.002, 1e-5, 0.1)
+    decay: float = setting(0.05, 0, 10)
+    dropout: float = setting(0.1, 0, 0.8)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        whole = all(width % BLOCK == 0 for width in (self.local, *self.hidden))
+        require(whole, f"local and hidden must be multiples of {BLOCK}.")
+
+    def effort(self) -> float:
+        return self.samples * (100 + self.repeats * self.sites * self.local / 70) / 1e6
+
+    def place_sites(self, course: Course) -> Sites:
+        edges = np.array([-1 - self.outer, -1, 0, 1, 1 + self.outer], np.float32) * np.float32(
+            self.cell * course.size
+        )
+        return Sites(
+            course.reference, _spread_out(course.reference, self.sites), edges, 127 / (0.25 * course.size)
+        )
+
+    def descend(
+        self,
+        course: Course,
+        sites: Sites,
+        examples: Callable[[Batch, np.random.Generator], Examples],
+        gradient: Callable[[Floats, Array], Array],
+        outputs: int,
+        output_scale: float = 1.0,
+        extra: int = 0,
+    ) -> Reader:
+        """Learn from examples(batch, rng), by gradient(outputs, targets).
+
+        A batch gives `repeats` examples for each of its samples, and `extra` more.
+        """
+        count, rng = max(course.scaled(self.samples), _STEP), course.rng()
+        plans = [
+            Plan(self.local, (1, 1), local=True, dropout=self.dropout),
+            *map(Plan, self.hidden),
+            Plan(outputs),
+        ]
+        steps = count * (self.repeats * BATCH + extra) // (BATCH * _STEP)
+        learner = Learner(sites.shape, plans, steps, self.rate, self.decay, rng)
+        typical = np.empty((0, *sites.shape), np.uint8)
+        for inputs, targets in _blocks(course.map(examples, count, ahead=_SHUFFLED)):
+            for rows in np.array_split(rng.permutation(len(inputs)), max(len(inputs) // _STEP, 1)):
+                learner.step(inputs[rows], lambda out, wanted=targets[rows]: gradient(out, wanted))  # type: ignore[misc]
+            typical = np.concatenate([inputs[:1024], typical[:1024]])
+            course.report(learner.taken / learner.steps)
+        return Reader(sites, learner.export(typical, output_scale))
+
+
+@dataclass(frozen=True)
+class HistogramTrainer(ReaderTrainer):
+    kind = "histogram"
+    shake: float = setting(0.7, 0, 4)
+
+    def train(self, course: Course) -> HistogramStage:
+        sites = self.place_sites(course)
+        residuals = np.concatenate(list(course.map(lambda batch, _: batch.residuals(), 8 * BATCH)))
+        scale = float(np.nanmean(abs(residuals))) + 1e-3
+
+        def examples(batch: Batch, rng: np.random.Generator) -> Examples:
+            """The cascade fits its own training objects too well, so starts borrow each other's errors."""
+            residuals, shapes = batch.residuals(), batch.fit.shapes.copy()
+            borrowed, inputs, targets = np.nan_to_num(residuals), [], []
+            for _ in range(self.repeats):
+                amounts = rng.standard_normal((BATCH, 1, 1), np.float32) * self.shake
+                shake = borrowed[rng.permutation(BATCH)] * amounts
+                batch.fit.shapes[:] = shapes + shake
+                inputs.append(sites.describe(batch.fit))
+                targets.append((residuals - shake) / scale)
+            return np.concatenate(inputs), np.concatenate(targets)
+
+        return HistogramStage(
+            self.descend(course, sites, examples, _distance_gradient, sites.reference.size, scale)
+        )
+
+
+def _distance_gradient(outputs: Floats, targets: Array) -> Array:
+    """Of the points' distances, which is the error that is reported. A missing point has none."""
+    error = outputs - targets.reshape(outputs.shape)
+    error[np.isnan(error)] = 0
+    points = error.view(np.complex64)
+    return (points / (abs(points) + 0.05)).view(np.float32)
+
+
+def _blocks(examples: Iterator[Examples]) -> Iterator[Examples]:
+    for first in examples:
+        inputs, targets = zip(*chain([first], islice(examples, _SHUFFLED - 1)), strict=True)
+        yield np.concatenate(inputs), np.concatenate(targets)
+
+
+def _spread_out(reference: Floats, count: int) -> Array:
+    """Up to `count` sites as far apart as can be: on points first, and then between two of them."""
+    points = len(reference)
+    pairs = np.column_stack(np.triu_indices(points) if count > points else [np.arange(points)] * 2)
+    places, on_point = reference[pairs].mean(1), pairs[:, 0] == pairs[:, 1]
+    distance, chosen = np.linalg.norm(places - reference.mean(0), axis=1) + 1e3, []
+    for k in range(min(count, len(pairs), 3 * points)):
+        chosen.append(int(np.argmax(np.where(on_point | (k >= points), distance, -2))))
+        distance = np.minimum(distance, np.linalg.norm(places - places[chosen[-1]], axis=1))
+        distance[chosen] = -1
+    return pairs[sorted(chosen)].astype(np.int32)
