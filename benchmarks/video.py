@@ -1,0 +1,115 @@
+"""Tracking: time against MediaPipe, jitter against dlib, the lag of smoothing, and ids."""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from PIL import Image
+
+import lineament
+from benchmarks.common import DATA, MEDIAPIPE_PYTHON, Table, dlib_models, dlib_points
+
+CLIPS = [DATA / "video" / name for name in ("webcam.mp4", "changing_light.wmv", "hand_over_mouth.mkv")]
+ROUNDS = 3
+
+
+def run() -> list[Table]:
+    with patch.dict(os.environ, LINEAMENT_THREADS="1"):
+        return [speed(), jitter(), lag(), ids()]
+
+
+def _timed(path: Path) -> tuple[float, float, float]:
+    """As mediapipe_video.measure. The first frame's search counts."""
+    tracker, times, found, began = lineament.Tracker(), [], 0, time.perf_counter()
+    for frame in lineament.read_video(path):
+        start = time.perf_counter()
+        found += bool(tracker.update(*frame))
+        times.append(time.perf_counter() - start)
+    return sum(times) / len(times), (time.perf_counter() - began) / len(times), found / len(times)
+
+
+def speed() -> Table:
+    command, rows = [MEDIAPIPE_PYTHON, str(Path(__file__).with_name("mediapipe_video.py"))], []
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    _timed(CLIPS[-1])
+    with subprocess.Popen(command, text=True, **pipes) as peer:
+
+        def theirs(path: Path) -> list[float]:
+            print(path, file=peer.stdin, flush=True)
+            if not (answer := peer.stdout.readline()):
+                raise SystemExit(f"MediaPipe gave no answer. To see why, run: {' '.join(command)}")
+            return [float(number) for number in answer.split()]
+
+        for path in CLIPS:
+            ours, other = np.median([(_timed(path), theirs(path)) for _ in range(ROUNDS)], axis=0)
+            cells = [path.name]
+            for a, b in zip(ours[:2], other[:2], strict=True):
+                cells += [f"{a * 1e3:.2f}", f"{b * 1e3:.2f}", f"{a / b:.2f}"]
+            rows.append([*cells, f"{ours[2]:.0%} / {other[2]:.0%}"])
+    header = ["Clip", "Lineament, ms a frame", "MediaPipe", "Ratio"]
+    return Table("video-speed", [*header, "With decoding", "MediaPipe", "Ratio", "Frames with a face"], rows)
+
+
+def _first_frame(path: Path) -> np.ndarray:
+    with lineament.read_video(path) as video:
+        return next(video).image
+
+
+def _steps(shapes: list[np.ndarray]) -> float:
+    """The mean distance that a point moves from one frame to the next."""
+    return float(np.linalg.norm(np.diff(shapes, axis=0), axis=-1).mean())
+
+
+def jitter(frames: int = 45) -> Table:
+    """A clip's first frame, held still under Gaussian noise. Every step counts, from the first."""
+    detector, predictor = dlib_models()
+    rng, rows = np.random.default_rng(0), []
+    for path in CLIPS:
+        still = _first_frame(path)
+        for noise in (3, 8):
+            smoothed, plain = lineament.Tracker(), lineament.Tracker(smooth=False)
+            ours, raw, theirs = [], [], []
+            for _ in range(frames):
+                image = still + noise * rng.standard_normal(still.shape, np.float32)
+                image = image.round().clip(0, 255).astype(np.uint8)
+                ours.append(smoothed.update(image)[0].points)
+                raw.append(plain.update(image)[0].points)
+                if boxes := detector(image):
+                    theirs.append(dlib_points(predictor(image, boxes[0])))
+            figures = [f"{_steps(ours):.3f}", f"{_steps(raw):.3f}", "no face", ""]
+            if len(theirs) > 1:
+                figures[2:] = f"{_steps(theirs):.3f}", f"{_steps(ours) / _steps(theirs):.2f}"
+            rows.append([path.name, str(noise), *figures])
+    header = ["Still from", "Noise, grey levels", "Lineament, px a frame", "Unsmoothed", "dlib", "Ratio"]
+    return Table("video-jitter", header, rows)
+
+
+def lag(frames: int = 60) -> Table:
+    """A noisy picture swings from side to side. Lag is the delay that best explains the points' errors."""
+    picture, rng, rows = Image.fromarray(_first_frame(CLIPS[0])), np.random.default_rng(0), []
+    for reach, period in ((5, 60), (30, 40), (100, 20)):
+        phase = 2 * np.pi * np.arange(frames) / period
+        shifts, speeds = reach * np.sin(phase), reach * np.cos(phase) * 2 * np.pi / period
+        trackers, errors = (lineament.Tracker(), lineament.Tracker(smooth=False)), []
+        for shift in shifts:
+            image = np.asarray(picture.rotate(0, Image.Resampling.BILINEAR, translate=(shift, 0)))
+            image = (image + 3 * rng.standard_normal(image.shape, np.float32)).clip(0, 255).astype(np.uint8)
+            errors.append([tracker.update(image)[0].points[:, 0].mean() - shift for tracker in trackers])
+        delays = -np.polyfit(speeds, errors, 1)[0]
+        rows.append([f"{speeds.max():.1f}", *(f"{delay:z.2f}" for delay in delays)])
+    return Table("video-lag", ["Top speed, px a frame", "Lag, frames", "Unsmoothed"], rows)
+
+
+def ids() -> Table:
+    tracker, seen = lineament.Tracker(), {}
+    for index, frame in enumerate(lineament.read_video(DATA / "video/three_people.mp4")):
+        for face in tracker.update(*frame):
+            seen.setdefault(face.track_id, []).append(index)
+    rows = [
+        [str(id), str(at[0]), str(at[-1]), f"{len(at) / (index + 1):.1%}", str((np.diff(at) > 1).sum())]
+        for id, at in seen.items()
+    ]
+    return Table("video-ids", ["Id in three_people.mp4", "First frame", "Last", "Frames seen", "Gaps"], rows)

@@ -1,0 +1,47 @@
+"""lineament track"""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lineament.basics.errors import require
+
+
+def track(
+    video: Annotated[str, typer.Argument(help="A video file, or a camera's number: 0 is the first.")],
+    model: Annotated[str, typer.Option(help="accurate, fast, or a model file.")] = "accurate",
+    out: Annotated[
+        Path | None, typer.Option(help="A .json, .jsonl, .csv or .parquet file. Default: standard output.")
+    ] = None,
+    format: Annotated[
+        str | None, typer.Option(help="json, jsonl, csv or parquet. Default: by the suffix, or json.")
+    ] = None,
+    draw: Annotated[
+        Path | None, typer.Option(help="Write an .mp4, .mov or .mkv video with the faces drawn.")
+    ] = None,
+    min_size: Annotated[float | None, typer.Option(help="The smallest face to look for, in pixels.")] = None,
+    max_faces: Annotated[int | None, typer.Option(help="The most faces to follow at once.")] = None,
+    min_score: Annotated[float, typer.Option(help="The score at which a track begins and ends.")] = 0.3,
+    smooth: Annotated[bool, typer.Option(help="Steady the points that are not moving.")] = True,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing output files.")] = False,
+) -> None:
+    """Follow the faces in a video or a camera, with a row for every frame. Ctrl-C keeps the rows so far."""
+    from lineament.uses.tables import check_table
+    from lineament.uses.tracking import Tracker
+    from lineament.uses.tracking_files import track_into
+    from lineament.uses.video import read_video
+    from lineament.uses.video_output import check_video
+
+    for target in filter(Path.exists, filter(None, (out, draw))):
+        clash = any(source.exists() and target.samefile(source) for source in (Path(video), Path(model)))
+        require(not clash, f"Cannot write {target}: it is an input. Name another file.")
+    check_table(out, format, overwrite=overwrite)
+    if draw:
+        check_video(draw, overwrite=overwrite)
+    tracker = Tracker(model, min_size=min_size, max_faces=max_faces, min_score=min_score, smooth=smooth)
+    camera = video.isdecimal() and not Path(video).is_file()
+    # A camera has no end but Ctrl-C, so there it is no failure.
+    with read_video(int(video) if camera else video) as frames, suppress(*[KeyboardInterrupt] * camera):
+        track_into(frames, tracker, out, format, draw, overwrite=overwrite)
