@@ -14,7 +14,8 @@ SAMPLES = {
     "csv": {"x.csv": "image,head_x,head_y,tail_x,tail_y\na.png,10,20,30.5,40\nb.png,50,60,70,8\n"},
     "tps": {"x.tps": "LM=2\n10 59\n30.5 39\nIMAGE=a.png\nID=0\nLM=2\n50 19\n70 71\nIMAGE=b.png\nID=1\n"},
     "lfw": {
-        "x.txt": "# image_name face_bbox_x\nA/a.png 5 5 40 40 -1 2 5 15 25.5 35\nB/b.png 45 5 30 60 2 2 5 55 25 3\n"
+        "x.txt": "# image_name face_bbox_x\nA/a.png 5 5 40 40 -1 2 5 15 25.5 35\n"
+        "B/b.png 45 5 30 60 2 2 5 55 25 3\n"
     },
     "deeplabcut": {
         "x.csv": "scorer,me,me,me,me\nbodyparts,head,head,tail,tail\ncoords,x,y,x,y\n"
@@ -41,7 +42,8 @@ SAMPLES = {
     "coco": {
         "x.json": """{"images": [{"id": 1, "file_name": "a.png", "width": 100, "height": 80},
 {"id": 2, "file_name": "b.png"}], "categories": [{"id": 1, "name": "fish", "keypoints": ["head", "tail"]}],
-"annotations": [{"image_id": 1, "category_id": 1, "keypoints": [10, 20, 2, 30.5, 40, 2], "bbox": [5, 5, 40, 40]},
+"annotations": [{"image_id": 1, "category_id": 1, "keypoints": [10, 20, 2, 30.5, 40, 2],
+"bbox": [5, 5, 40, 40]},
 {"id": 9, "image_id": 2, "category_id": 1, "keypoints": [50, 60, 2, 70, 8, 1], "attributes": {"sex": "m"}}]}
 """
     },

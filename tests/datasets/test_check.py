@@ -71,3 +71,8 @@ def test_only_the_header_is_read_and_exif_applies(read, tmp_path):
     Image.effect_noise((300, 100), 50).save(file, exif=exif)
     file.write_bytes(file.read_bytes()[:2000])
     assert check_dataset(read({"x.csv": "image,x,y\nc.jpg,50,290"})).sizes == {file: (100, 300)}
+
+
+def test_a_point_that_hardly_occurs_is_named(read, caplog):
+    check_dataset(read({"x.csv": "image,p_x,p_y,q_x,q_y\n" + "a.png,5,5,,\n" * 30 + "a.png,,,5,5"}))
+    assert "points 'q'" in caplog.text

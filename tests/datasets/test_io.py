@@ -157,9 +157,9 @@ def test_existing_labels_are_not_replaced(predictions, tmp_path, format):
 def test_overwriting_on_request_spares_the_input(read, samples, tmp_path):
     data = read(samples["pts"] | samples["csv"])
     (tmp_path / "link.csv").symlink_to(tmp_path / "x.csv")
-    for given, name in ((data, "boxes.csv"), (read({}, "x.csv"), "link.csv")):
+    for source, name in ((data, "boxes.csv"), (read({}, "x.csv"), "link.csv")):
         with pytest.raises(LineamentError, match="is the input"):
-            write_dataset(given, tmp_path / name, overwrite=True)
+            write_dataset(source, tmp_path / name, overwrite=True)
     for part in (data, data.subset([1])):
         write_dataset(part, tmp_path / "new" / "o.csv", overwrite=True)
     assert len(read({}, "new/o.csv")) == 1

@@ -1,5 +1,6 @@
 """boxes.csv: a row for each box, with the columns image, x1, y1, x2, y2 and any others."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from lineament.datasets.syntax.text import rounded
 
 COLUMNS = ("image", "x1", "y1", "x2", "y2")
 FLAGS = ("ignore", "background")
+_SUMMARY = re.compile(r"(?i)((grand |sub)?totals?|sum|mean|average):?")  # a spreadsheet's last row
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +63,9 @@ def row_entries(
     }
     flags = {column_key(others[i]): i for i in others if column_key(others[i]) in FLAGS}
     for origin, row in table:
+        is_units = not row[image] and not any(character.isdigit() for cell in row for character in cell)
+        if is_units or _SUMMARY.fullmatch(row[image] or row[0]):
+            continue
         require(row[image], f"{origin}: this row names no image. Add its file name.")
         corners = table.numbers([row[i] for i in box], origin)
         known = [value for value in corners if value == value]

@@ -13,6 +13,7 @@ from lineament.datasets.image_files import measure, origins, without_absent
 
 # Objects cut by the picture's edge have points outside it, but not by this share of its longer side.
 _FAR = 0.5
+_RARE = 0.05  # a point that so few objects have is often a mistyped name
 _log = logging.getLogger(__name__)
 
 
@@ -32,8 +33,9 @@ def check_dataset(data: Dataset, *, skip_absent: bool = False) -> Dataset:
         notes.append(f"{_where(empty[0])}: left out a box or object without points ({len(empty)} in all).")
         boxes = (a for a in empty if a.box is not None)
         data = replace(data.subset(np.flatnonzero(known.any(1))), ignored=(*data.ignored, *boxes))
-    if never := [data.layout.names[i] for i in np.flatnonzero(~known.any(0))]:
-        notes.append(f"{source}: no object has the points {', '.join(map(repr, never[:20]))}.")
+    if rare := [data.layout.names[i] for i in np.flatnonzero(known.sum(0) < _RARE * len(data))]:
+        names = ", ".join(map(repr, rare[:20]))
+        notes.append(f"{source}: few or no objects have the points {names}. Check their spelling.")
 
     sizes = {}
     for image, origin in origins(data).items():

@@ -8,6 +8,7 @@ import numpy as np
 
 from lineament.basics.errors import LineamentError, require
 from lineament.datasets.draft import Draft, Entry
+from lineament.datasets.image_files import folded
 from lineament.datasets.syntax.text import shown
 
 MAX_LOOSE_BOXES = 10_000  # in one image; each loose point is tried against each
@@ -39,6 +40,8 @@ class Drawing:
 
 def add_drawings(drawings: Sequence[Drawing], draft: Draft) -> None:
     marks = [mark for drawing in drawings for mark in drawing.points]
+    if not draft.names:
+        _unify_case(drawings)
     # Where no image mixes labels, a mark of many points is a whole object. Otherwise marks are named parts.
     unmixed = all(len({mark.label for mark in drawing.points}) <= 1 for drawing in drawings)
     whole = unmixed and (all(len(m.values) > 2 for m in marks) or len({m.label for m in marks}) == 1)
@@ -69,6 +72,20 @@ def add_drawings(drawings: Sequence[Drawing], draft: Draft) -> None:
             if uses[box] != 1:
                 draft.add(Entry(drawing.image, box.origin, box=box.box(), ignore=True))
                 draft.skip("a box without points", box.origin)
+
+
+def _unify_case(drawings: Sequence[Drawing]) -> None:
+    """Labels are typed, so Nose is nose, unless one image shows that they are two points."""
+    usual: dict[str, str] = {}
+    for label, _ in Counter(mark.label for drawing in drawings for mark in drawing.points).most_common():
+        usual.setdefault(folded(label), label)
+    for drawing in drawings:
+        spellings = Counter(map(folded, {mark.label for mark in drawing.points}))
+        for key in (key for key, count in spellings.items() if count > 1):
+            usual.pop(key, None)
+    for drawing in drawings:
+        for mark in drawing.points:
+            mark.label = usual.get(folded(mark.label), mark.label)
 
 
 def _names(mark: Mark) -> list[str]:

@@ -40,6 +40,7 @@ def read_dataset(path: PathLike, *, skip_absent: bool = False) -> Dataset:
 
     Images may be absent unless the format needs their size. `skip_absent` leaves such entries out.
     """
+    require(isinstance(path, str | os.PathLike), f"Name a label file or folder, not {path!r:.80}.")
     source = Path(path)
     require(source.exists(), f"Cannot read {source}: there is no such file or folder.")
     source, format = _find_labels(source) if source.is_dir() else (source, _recognise(source))
@@ -53,6 +54,7 @@ def read_dataset(path: PathLike, *, skip_absent: bool = False) -> Dataset:
 def _recognise(file: Path) -> Format | None:
     formats = [format for format in FORMATS.values() if file.suffix.lower() in format.suffixes]
     text = read_text(file) if formats else ""
+    require(text or not formats, f"{file} is empty. Export the labels again, or remove it.")
     return next((format for format in formats if re.search(format.mark, text)), None)
 
 
@@ -131,7 +133,7 @@ def write_dataset(
     replace an older one, though never the data's own source. Folders are only ever added to.
     """
     target = Path(path)
-    if target.is_file() and _is_input(target, data):
+    if is_input(target, data):
         raise LineamentError(f"Cannot write {path}: it is the input. Name a new file.")
     name = check_target(target, format, overwrite=overwrite)
     check_shapes(data)
@@ -154,11 +156,15 @@ def write_dataset(
     return notes + output.notes
 
 
-def _is_input(file: Path, data: Dataset) -> bool:
+def is_input(file: Path, data: Dataset) -> bool:
+    """Whether writing the file would destroy the data's labels or one of its images."""
+    if not file.is_file():
+        return False
     named = {data.source, *(a.origin.rpartition(":")[0] for a in data.annotations)} - {""}
+    like_labels = file.suffix.lower() in _SUFFIXES
     return any(
-        source.samefile(file) or source.samefile(file.parent)
-        for source in map(Path, named)
+        source.samefile(file) or (like_labels and source.samefile(file.parent))
+        for source in map(Path, (*named, *data.images()))
         if source.exists()
     )
 

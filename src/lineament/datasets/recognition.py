@@ -17,7 +17,9 @@ _OTHER_SIDE = {"left": "right", "right": "left", "l": "r", "r": "l"}
 
 def is_numbered(names: Sequence[str]) -> bool:
     """Whether the names only count the points, from 0 or from 1."""
-    return any(all(name == str(i) for i, name in enumerate(names, start)) for start in (0, 1))
+    return any(
+        all(name == str(i).zfill(len(name)) for i, name in enumerate(names, start)) for start in (0, 1)
+    )
 
 
 def recognise_layout(names: Sequence[str], points: Array, mirror: Sequence[int] | None = None) -> Layout:

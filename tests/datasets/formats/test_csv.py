@@ -6,6 +6,7 @@ import pytest
 
 from lineament import LineamentError
 from lineament.datasets.io import write_dataset
+from lineament.datasets.syntax.tables import csv_lines
 
 
 @pytest.mark.parametrize(
@@ -18,6 +19,7 @@ from lineament.datasets.io import write_dataset
         "id, x_head, x_tail, y_head, y_tail\na, 1.5, 3, 2, 4",
         "Image,headX (px),headY (px),tailX (px),tailY (px)\n# checked\na.png,1.5e0,2,3,4",
         "image,headx,heady,tailx,taily\na.png,1.5,2,3,4\nimage,headx,heady,tailx,taily",
+        "image,x10,x2,y10,y2\n,px,px,px,px\na.png,3,1.5,4,2\nTotal,3,1.5,4,2",
         "image,landmark,x,y\na.png,p10,3,4\na.png,p2,1.5,2",
     ],
 )
@@ -31,6 +33,11 @@ def test_tables_as_people_save_them(read, tmp_path, text):
 def test_box_columns_are_not_points(read, box):
     data = read({"x.csv": f"image,{box},p_x,p_y\na.png,0,0,8,9,1,2"})
     assert (data.layout.names, data.annotations[0].box) == (("p",), (0, 0, 8, 9))
+
+
+@pytest.mark.parametrize("x", ["1,010.25", "1.010,25", "1\u00a0010,25", "1'010.25"])
+def test_thousands_separators_that_leave_no_doubt_are_read(read, x):
+    assert read({"x.csv": f"image;x;y\na.png;{x};\u22126"}).points.tolist() == [[[1010.25, -6]]]
 
 
 def test_empty_cells_and_invisible_points_are_missing(read):
@@ -71,3 +78,7 @@ def test_no_written_cell_is_a_formula(read, tmp_path):
     assert [cell for cell in cells if cell[0] in "=+-@"] == ["-2"]
     back = read({}, "o.csv")
     assert (back.images(), back.layout, back.annotations[0].labels) == (data.images(), data.layout, labels)
+
+
+def test_a_carriage_return_in_a_cell_does_not_start_a_row():
+    assert list(csv_lines([["a\r=1+1", 1.5], ["b", float("nan")]])) == ['"a\r=1+1",1.5\n', "b,\n"]

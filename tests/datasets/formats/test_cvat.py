@@ -8,15 +8,17 @@ def test_skeletons_keep_their_declared_order_and_marks(read, tmp_path):
     text = """<annotations><meta><task><labels><label><name>fish</name></label>
 <label><name>tail</name><parent>fish</parent></label><label><name>head</name><parent>fish</parent></label>
 </labels></task></meta><image name="sub\\c.png">
-<skeleton label="fish"><points label="head" outside="1" points="1,2"/><points label="tail" occluded="1" points="3,4"/></skeleton>
+<skeleton label="fish"><points label="head" outside="1" points="1,2"/>
+<points label="tail" occluded="1" points="3,4"/></skeleton>
 <skeleton label="fish"><points label="tail" points="5,6"/><points label="head" points="7,8"/></skeleton>
-<polygon label="rock" points="0,0;1,1;2,0"/></image><image name="b.png"><tag label="dark"/></image></annotations>"""
+<polygon label="rock" points="0,0;1,1;2,0"/></image>
+<image name="b.png"><tag label="dark"/></image></annotations>"""
     data = read({"x.xml": text, "images/sub/c.png": (9, 9)})
     assert data.layout.names == ("tail", "head")
     np.testing.assert_array_equal(data.points, [[[3, 4], [np.nan] * 2], [[5, 6], [7, 8]]])
     assert data.annotations[0].hidden.tolist() == [True, False]
     assert data.images() == [tmp_path / "images/sub/c.png", tmp_path / "b.png"]
-    assert "x.xml:6" in data.notes[0]
+    assert "x.xml:7" in data.notes[0]
 
 
 def test_marks_of_several_points_are_parts_of_one_object(read):

@@ -14,7 +14,8 @@ def test_dlibs_conventions(read, tmp_path):
 <image file='é & 猫.png'><box top='1' left='2' width='10' height='20'><label>fly</label>
 <part name='10' x='3' y='3'/><part name='2' x='2' y='2'/></box>
 <box top='0' left='0' width='5' height='5'><part name='02' x='4' y='4'/></box></image>
-<image file='a.png'><box top='0' left='0' width='5' height='5' ignore='1'><part name='z' x='1' y='1'/></box></image>
+<image file='a.png'><box top='0' left='0' width='5' height='5' ignore='1'>
+<part name='z' x='1' y='1'/></box></image>
 <image file='b.png'/></images></dataset>""",
         }
     )

@@ -51,3 +51,9 @@ def test_points_without_a_group_gather_by_box(read):
 def test_points_are_never_shared_out_by_guess(read, group, message):
     with pytest.raises(LineamentError, match=rf"a\.json: shape 1: .*{message}"):
         read(drawing(*fishes(group, group)))
+
+
+def test_letter_case_tells_points_apart_only_within_one_image(read, samples):
+    files = samples["labelme"] | {"b.json": samples["labelme"]["b.json"].replace("head", "Head ")}
+    assert read(files).layout.names == ("head", "tail")
+    assert read(drawing(("Po", None, (1, 1)), ("PO", None, (2, 2))), "a.json").layout.names == ("PO", "Po")

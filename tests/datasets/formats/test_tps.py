@@ -4,7 +4,10 @@ import pytest
 from lineament import LineamentError
 from lineament.datasets.io import read_dataset, write_dataset
 
-RECORD = "lm = 2\n0,5 0\n-1.0 -1.0\nCurves=1\npoints=2\n1 79\n2 78\nimage=C:\\my photos\\a.png\nId=fly 7\nSCALE={}\n"
+RECORD = (
+    "lm = 2\n0,5 0\n-1.0 -1.0\nCurves=1\npoints=2\n1 79\n2 78\n"
+    "image=C:\\my photos\\a.png\nId=fly 7\nSCALE={}\n"
+)
 
 
 @pytest.mark.parametrize("scale", ["", "0.05"])

@@ -41,12 +41,13 @@ def read(file: Path, draft: Draft) -> None:
         draft.names = max(lists, default=())
 
         for position, annotation in enumerate(document["annotations"], 1):
-            origin = f"{file}: annotation {position} (id {annotation.get('id')!r:.30})"
+            known_as = f" (id {annotation['id']!r:.30})" if "id" in annotation else ""
+            origin = f"{file}: annotation {position}{known_as}"
             with entry(origin, "annotation"):
                 key, category = str(annotation["image_id"]), str(annotation.get("category_id"))
                 require(key in images, f"{origin}: no image has the id {shown(key)}. List it under images.")
                 found = _entry(images[key], annotation, origin)
-                if (name := str(categories.get(category, {}).get("name", _UNNAMED))) != _UNNAMED:
+                if (name := str(categories.get(category, {}).get("name") or _UNNAMED).strip()) != _UNNAMED:
                     found.labels = {**found.labels, "category": name}
                 if category in posed or found.ignore or not posed:
                     draft.add(found)

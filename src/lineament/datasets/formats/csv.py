@@ -13,7 +13,7 @@ from lineament.datasets.dataset import Annotation, Dataset
 from lineament.datasets.draft import Draft, Entry
 from lineament.datasets.output import Output, Writer
 from lineament.datasets.syntax.tables import Table, column_key, csv_lines, is_set
-from lineament.datasets.syntax.text import rounded, shown
+from lineament.datasets.syntax.text import natural_order, rounded, shown
 
 _IMAGE = re.compile(r"(image|img|photo|picture|file|path|source)(file)?(name|path)?s?")
 _BOX = ("box_x1", "box_y1", "box_x2", "box_y2")
@@ -88,6 +88,9 @@ def _point_columns(table: Table, box: Sequence[int]) -> dict[str, tuple[int, int
             raise LineamentError(f"{table.origin}: {title} needs one x and one y column. Correct the header.")
         for columns in zip(xs, ys, strict=True):
             points[name or str(len(points))] = columns
+    # Programs that sort their columns put x10 before x2.
+    if all(name.isdecimal() and table.header[x][0] in "xX" for name, (x, _) in points.items()):
+        return {name: points[name] for name in sorted(points, key=natural_order)}
     return points
 
 

@@ -6,7 +6,7 @@ from lineament.basics.errors import require
 from lineament.datasets.draft import Draft, Entry
 from lineament.datasets.syntax.tables import Table, column_key
 
-MARK = r'(?mi)^[" ]*bodyparts[" ]*[,;\t|]'
+MARK = r'(?mi)^[" ]*(bodyparts|coords)[" ]*[,;\t|]'
 PROJECT_MARK = r"(?m)^(multianimal)?bodyparts:"
 _SCENE = "single"  # the individual that holds the points which belong to no animal
 

@@ -70,7 +70,7 @@ def _lines(data: Dataset, output: Output) -> Iterator[str]:
     parts = list(names)
     # Padded numbers keep their order in dlib, which a face's points need there.
     if is_numbered(names) or data.layout in FACE_LAYOUTS:
-        first = int(names[0] == "1")
+        first = int(names[0].lstrip("0") == "1")
         parts = [f"{i + first:0{max(2, len(str(len(names))))}}" for i in range(len(names))]
     order = json.dumps(dict(zip(parts, names, strict=True)), ensure_ascii=False)
     # imglab saves a comment without escaping it.

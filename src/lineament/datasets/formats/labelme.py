@@ -6,6 +6,7 @@ from lineament.basics.errors import require
 from lineament.datasets.draft import Draft
 from lineament.datasets.grouping import Drawing, Mark, add_drawings
 from lineament.datasets.image_files import files_in
+from lineament.datasets.syntax.tables import column_key
 from lineament.datasets.syntax.text import entry, numbers, read_json
 
 MARK = r'"shapes"\s*:'
@@ -29,12 +30,13 @@ def read(source: Path, draft: Draft) -> None:
         for position, shape in enumerate(shapes, 1):
             origin = f"{file}: shape {position}"
             with entry(origin, "shape"):
-                kind, group = shape.get("shape_type"), shape.get("group_id")
+                kind, group = column_key(shape.get("shape_type") or ""), shape.get("group_id")
                 if kind not in ("point", "points", "rectangle"):
                     draft.skip("a shape that is neither a point nor a rectangle", origin)
                     continue
                 values = numbers([value for x, y in shape["points"] for value in (x, y)], origin)
                 require(values, f"{origin}: this shape has no points. Remove it.")
+                require(shape["label"] not in (None, ""), f"{origin}: this shape has no label. Name it.")
                 mark = Mark(str(shape["label"]).strip(), values, origin, "" if group is None else str(group))
                 (drawing.boxes if kind == "rectangle" else drawing.points).append(mark)
     add_drawings(drawings, draft)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -13,6 +14,7 @@ from lineament.datasets.syntax.text import numbers, read_text, shown, split_line
 _TITLE_ROWS = 50
 _EMPTY = frozenset({"", "na", "n/a", "#n/a", "null", "none"})
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"-?\d{1,3}(?:([ '])\d{3}(?:[.,]\d+)?|(,)\d{3}\.\d+|(\.)\d{3},\d+)")
 _FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?![\d.]+$))")
 
 
@@ -80,6 +82,9 @@ class Table:
     def numbers(self, cells: Sequence[str], origin: str) -> list[float]:
         """The cells as floats, with NaN for empty ones."""
         joined = "".join(cells)
+        if not joined.isascii() or " " in joined or ("," in joined and "." in joined):
+            cells = [_ungrouped(cell) for cell in cells]
+            joined = "".join(cells)
         for mark in ".,":
             if mark in joined and mark not in self._marks:
                 self._marks[mark] = origin, next(cell for cell in cells if mark in cell)
@@ -89,6 +94,13 @@ class Table:
                 cell.replace(",", ".") if cell.count(",") + cell.count(".") == 1 else cell for cell in cells
             ]
         return numbers(["nan" if cell.lower() in _EMPTY else cell for cell in cells], origin)
+
+
+def _ungrouped(cell: str) -> str:
+    """A number without typographic signs, and without thousands separators that cannot be anything else."""
+    cell = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
+    found = _GROUPED.fullmatch(cell)
+    return cell.replace(found[1] or found[2] or found[3], "") if found else cell
 
 
 def column_key(title: str) -> str:
@@ -102,14 +114,17 @@ def is_set(flag: object) -> bool:
 
 def csv_lines(rows: Iterable[Iterable[str | float]]) -> Iterator[str]:
     """NaN becomes an empty cell. Text that a spreadsheet would run gets an apostrophe; Table removes it."""
+    line = io.StringIO()
+    # The writer quotes a carriage return only if its own line ending has one.
+    writer = csv.writer(line, lineterminator="\r\n")
     for row in rows:
-        line = io.StringIO()
-        csv.writer(line, lineterminator="\n").writerow(
-            (f"'{cell}" if _FORMULA.match(cell) else cell)
-            if isinstance(cell, str)
-            else cell
-            if cell == cell
-            else ""
-            for cell in row
-        )
-        yield line.getvalue()
+        line.seek(0)
+        line.truncate()
+        writer.writerow(map(_cell, row))
+        yield line.getvalue()[:-2] + "\n"
+
+
+def _cell(value: str | float) -> str | float:
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) else value
+    return value if value == value else ""
