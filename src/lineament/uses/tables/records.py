@@ -57,9 +57,9 @@ class Encoding:
             ]
         )
 
-    def counts(self, record: Record) -> list[tuple[int | None, ...]]:
+    def counts(self, record: Record) -> list[Values]:
         """The `count_columns` of each row that a flat table gives the record."""
-        rows = [(len(record.faces), i, face.track_id) for i, face in enumerate(record.faces)]
+        rows: list[Values] = [(len(record.faces), i, face.track_id) for i, face in enumerate(record.faces)]
         return [row[: len(self.count_columns)] for row in rows or [(0, None, None)]]
 
     def encode(self, records: Sequence[Record], first: bool) -> bytes:

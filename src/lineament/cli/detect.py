@@ -1,0 +1,94 @@
+"""lineament detect"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lineament.basics.errors import require
+
+
+def detect(
+    inputs: Annotated[
+        list[str], typer.Argument(help="Images, folders, or quoted patterns such as '**/*.jpg'.")
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            help="A table of results (.json, .jsonl, .csv, .parquet) or a label file (.tps, .xml, .yaml). "
+            "Default: JSON on standard output."
+        ),
+    ] = None,
+    format: Annotated[
+        str | None, typer.Option(help="The table's format where no suffix tells it: json, jsonl or csv.")
+    ] = None,
+    to: Annotated[
+        str | None,
+        typer.Option(metavar="FORMAT", help="Write --out as labels: pts, dlib, coco, csv, tps or yolo."),
+    ] = None,
+    model: Annotated[str, typer.Option(help="accurate, fast, or a model file.")] = "accurate",
+    min_size: Annotated[
+        float | None,
+        typer.Option(help="The smallest face in pixels. Default: 32, or 1/50 of the longer side if more."),
+    ] = None,
+    max_faces: Annotated[
+        int | None, typer.Option(help="Keep only this many of each image, the best.")
+    ] = None,
+    all_rotations: Annotated[
+        bool, typer.Option("--all-rotations", help="Also find faces on their side or upside down. Slower.")
+    ] = False,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write each image with its points.")
+    ] = None,
+    crops: Annotated[Path | None, typer.Option(metavar="DIR", help="Write each face's aligned crop.")] = None,
+    crop_style: Annotated[str | None, typer.Option(help="plain (the default), arcface or ffhq.")] = None,
+    crop_size: Annotated[int | None, typer.Option(help="A crop's side in pixels.")] = None,
+    crop_padding: Annotated[float | None, typer.Option(help="A crop's margin, such as 0.25.")] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Skip the images that --out has rows for.")
+    ] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace earlier results and pictures.")
+    ] = False,
+    processes: Annotated[
+        int | None,
+        typer.Option(help="Worker processes, or 0 for threads. Default: by the cores and the batch's size."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
+    ] = None,
+) -> None:
+    """Find faces and their landmarks in images. The exit status is 1 if any image failed."""
+    styled = (crop_style, crop_size, crop_padding) != (None, None, None)
+    require(crops or not styled, "The options for crops need a folder to write to. Add --crops DIR.")
+
+    from lineament.uses.batch import detect_to_file
+
+    try:
+        summary = detect_to_file(
+            inputs,
+            out,
+            model,
+            format=format,
+            to=to,
+            draw=draw,
+            crops=crops,
+            crop_style=crop_style or "plain",
+            crop_size=crop_size,
+            crop_padding=crop_padding,
+            resume=resume,
+            overwrite=overwrite,
+            min_size=min_size,
+            max_faces=max_faces,
+            all_rotations=all_rotations,
+            processes=processes,
+            scheduler=scheduler,
+            progress=True,
+        )
+    except KeyboardInterrupt:
+        typer.echo("Interrupted." + " Continue with --resume." * bool(out), err=True)
+        raise typer.Exit(130) from None
+    written = [str(path) for path in (out, draw, crops) if path and path.exists()]
+    typer.echo(f"{summary}." + f" Wrote {', '.join(written)}" * bool(written), err=True)
+    if summary.error:
+        raise typer.Exit(1)
