@@ -39,6 +39,9 @@ def track(
         require(not clash, f"Cannot write {target}: it is an input. Name another file.")
     check_table(out, format, overwrite=overwrite)
     if draw:
+        require(
+            not out or out.resolve() != draw.resolve(), f"--out and --draw are both {out}. Name two files."
+        )
         check_video(draw, overwrite=overwrite)
     tracker = Tracker(model, min_size=min_size, max_faces=max_faces, min_score=min_score, smooth=smooth)
     camera = video.isdecimal() and not Path(video).is_file()

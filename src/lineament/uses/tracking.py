@@ -7,20 +7,18 @@ from numbers import Integral, Real
 from lineament.basics.errors import require
 from lineament.basics.files import PathLike
 from lineament.basics.images import ImageLike, read_image
-from lineament.basics.types import Floats, Pixels
+from lineament.basics.types import Pixels
 from lineament.model.detector import WindowDetector
 from lineament.model.face import Face
 from lineament.model.loading import load
 from lineament.model.model import Model
-from lineament.uses.smoothing import Smoother
-from lineament.uses.tracking_likeness import likeness
-from lineament.uses.tracking_sightings import GOOD_SCORE, Place, Sighting, View
+from lineament.uses.tracking_sightings import Sighting, View
+from lineament.uses.tracking_track import FRAME_TIME, Track
 
-_FRAME_TIME = 1 / 30
 _SEARCH_EVERY = 10  # frames
 _SEARCH_EAGERLY = 3  # frames, while there is no face or a lost one may come back
 _URGENT = 0.2  # seconds after a loss in which every frame is searched
-_SPEED = 10  # sizes a second that a lost face may move
+_HESITATION = 4  # frames for which an unfamiliar face near a lost one may still turn out to be it
 _MEMORY = 1.5  # seconds for which a lost face can come back under its id
 
 
@@ -51,8 +49,8 @@ class Tracker:
         self._min_size, self._max_faces = min_size, max_faces or math.inf
         self._min_score, self._smooth = min_score, smooth
         self._ids = count(1)
-        self._tracks: list[_Track] = []
-        self._lost: list[_Track] = []
+        self._tracks: list[Track] = []
+        self._lost: list[Track] = []
         self._time: float | None = None  # as the caller last gave it
         self._clock = 0.0  # which only runs forwards
         self._unsearched = _SEARCH_EVERY  # frames since the last search
@@ -65,7 +63,7 @@ class Tracker:
         view = View(self.model, pixels, self._min_size or _least_size(self.model, pixels), self._min_score)
         step = 0.0 if time is None or self._time is None else float(time) - self._time
         self._time = None if time is None else float(time)
-        self._clock += step if step > 1e-6 else _FRAME_TIME
+        self._clock += step if step > 1e-6 else FRAME_TIME
 
         self._lost = [track for track in self._lost if self._clock - track.lost_at <= _MEMORY]
         self._follow(view)
@@ -73,8 +71,8 @@ class Tracker:
         patience = _SEARCH_EVERY if self._tracks and not self._lost else _SEARCH_EAGERLY
         urgent = any(self._clock - track.lost_at < _URGENT for track in self._lost)
         if (urgent or self._unsearched >= patience) and len(self._tracks) < self._max_faces:
-            self._admit(view.search([track.place for track in self._tracks]))
             self._unsearched = 0
+            self._admit(view.search([track.place for track in self._tracks]))
         self._tracks.sort(key=lambda track: track.id)
         return [track.face for track in self._tracks]
 
@@ -89,7 +87,7 @@ class Tracker:
                 self._tracks.append(track)
         for track in earlier:
             if track not in self._tracks:
-                track.lost_at = self._clock
+                track.lost_at, track.chances = self._clock, _HESITATION
                 self._lost.append(track)
 
     def _admit(self, new: list[Sighting]) -> None:
@@ -104,8 +102,13 @@ class Tracker:
                 track.resume(waiting.pop(i), self._clock)
                 self._tracks.append(track)
         for seen in waiting.values():
-            if seen.face.score >= self._min_score and len(self._tracks) < self._max_faces:
-                self._tracks.append(_Track(next(self._ids), self.model, self._smooth, seen, self._clock))
+            # A face that comes out from behind something is at first too hidden to be recognised.
+            if rivals := [t for t in self._lost if t.chances and t.reaches(seen, self._clock)]:
+                for track in rivals:
+                    track.chances -= 1
+                self._unsearched = _SEARCH_EVERY
+            elif seen.face.score >= self._min_score and len(self._tracks) < self._max_faces:
+                self._tracks.append(Track(next(self._ids), self.model, self._smooth, seen, self._clock))
 
 
 def _least_size(model: Model, pixels: Pixels) -> float:
@@ -115,58 +118,3 @@ def _least_size(model: Model, pixels: Pixels) -> float:
     return (
         max(usual, min(max(height, width) / 16, 40)) if isinstance(model.detector, WindowDetector) else usual
     )
-
-
-class _Track:
-    """One face's place, speed and appearance. All times are the tracker's clock."""
-
-    def __init__(self, id: int, model: Model, smooth: bool, seen: Sighting, now: float) -> None:
-        self.id, self._cascade, self._smooth = id, model.cascade, smooth
-        self.lost_at = math.inf
-        # Noise and a moving background lower the likeness of successive frames, so each track learns its own.
-        self._usual_likeness = 0.7
-        self._appearance, self._clear_at = seen.appearance, now
-        self.resume(seen, now)
-
-    def resume(self, seen: Sighting, now: float) -> None:
-        self._smoother = Smoother(seen.face.points)
-        self.place, self._seen_at, self._step = seen.place, now, _FRAME_TIME
-        self._show(seen, seen.face.points, now)
-
-    def advance(self, seen: Sighting, alike: float, now: float) -> None:
-        self._step, points = now - self._seen_at, seen.face.points
-        if seen.face.score >= GOOD_SCORE:
-            self._usual_likeness += 0.3 * (alike - self._usual_likeness)
-        if self._smooth:
-            points = self._smoother.update(points, seen.place.size, self._step)
-        self._show(seen, points, now)
-
-    def _show(self, seen: Sighting, points: Floats, now: float) -> None:
-        face, aspect = seen.face, self._cascade.aspect
-        place = Place.of(points, self._cascade.starts[0], seen.place.size)
-        self._shift, self.place, self._seen_at = place.centre - self.place.centre, place, now
-        if face.score >= GOOD_SCORE:
-            self._appearance, self._clear_at = seen.appearance, now
-        self.face = Face(points, place.box(aspect), face.score, face.point_scores, face.layout, self.id)
-
-    def expected(self, now: float) -> Place:
-        """Most of the last step again: a face that stops dead must stay within the cascade's reach too."""
-        share = 0.7 * min((now - self._seen_at) / self._step, 2)
-        return Place(self.place.factor, self.place.centre + share * self._shift)
-
-    def likeness(self, seen: Sighting) -> float:
-        return likeness(self._appearance, seen.appearance)
-
-    def accepts(self, seen: Sighting, alike: float, now: float) -> bool:
-        """Whether it may be the same face. A poor fit cannot tell, and time changes a face's look."""
-        needed = max(0.75 - 0.5 * (now - self._clear_at), 0.5) * self._usual_likeness
-        return seen.face.score < GOOD_SCORE or alike >= needed
-
-    def claim(self, seen: Sighting, now: float) -> float:
-        """How well a new face suits this lost track; 0 if it is too far off or looks different."""
-        alike, distance = self.likeness(seen), abs(seen.place.centre - self.place.centre) / self.place.size
-        reach = 1 + _SPEED * (now - self._seen_at) if seen.face.score >= GOOD_SCORE else 0.7
-        near = distance <= reach and 0.6 <= seen.place.size / self.place.size <= 1.6
-        # Away from where the face was lost, only its look speaks for it.
-        known = self.accepts(seen, alike, now) and (distance < 1 or alike >= 0.62 * self._usual_likeness)
-        return alike / (2 + distance) if near and known else 0

@@ -15,6 +15,11 @@ def appearance(pixels: Pixels, frame: Array) -> Floats:
     return _edges(crop_image(pixels, frame @ _FROM_PATCH, _SIDE, _SIDE))
 
 
+def is_blank(edges: Floats) -> bool:
+    """Whether there are no edges beyond a fraction of a grey level."""
+    return bool(np.vdot(edges, edges) < 0.001 * edges.size)
+
+
 @kernel
 def _edges(patch: Floats) -> Floats:
     edges = np.empty((_SIDE - 2, _SIDE - 2, 2), np.float32)

@@ -11,7 +11,7 @@ from lineament.model.detector import WindowDetector
 from lineament.model.face import Face
 from lineament.model.model import Model
 from lineament.stages.crop import poses
-from lineament.uses.tracking_likeness import appearance
+from lineament.uses.tracking_likeness import appearance, is_blank
 
 GOOD_SCORE = 0.5
 _REACH = 0.1  # sizes; a fit that ends further than this from its start gains from starting again
@@ -85,14 +85,14 @@ class View:
             seen = self._better(seen, self._frames(box)[0])
         elif seen.face.score < self.min_score:
             return None
-        return seen if self._in_view(seen.place) else None
+        return seen if self._possible(seen) else None
 
     def search(self, taken: list[Place]) -> list[Sighting]:
         """The objects that are not at any of the places `taken`, the best first."""
         candidates, found = self.model.detector.find(self._without(taken), self.min_size), []
         for frame, sure in zip(self._frames(candidates.boxes), candidates.sure, strict=True):
             seen = self._fit(frame)
-            if (sure or seen.face.score >= GOOD_SCORE) and self._in_view(seen.place):
+            if (sure or seen.face.score >= GOOD_SCORE) and self._possible(seen):
                 found.append(seen)
         new: list[Sighting] = []
         for seen in sorted(found, key=lambda seen: -seen.face.score):
@@ -123,10 +123,12 @@ class View:
         judged = detector.verifier.judge(self.pixels, geometry.frame_boxes(frame[None], aspect), aspect)
         return judged[:, :4] if judged[0, 4] >= detector.sure else None
 
-    def _in_view(self, place: Place) -> bool:
-        height, width, _ = self.pixels.shape
+    def _possible(self, seen: Sighting) -> bool:
+        """In view, of a sane size, and not blank: a model that has seen no empty picture may like one."""
+        (height, width, _), place = self.pixels.shape, seen.place
         inside = 0 <= place.centre.real < width and 0 <= place.centre.imag < height
-        return inside and max(self.min_size / 3, 4) <= place.size <= 3 * max(height, width)
+        sane = max(self.min_size / 3, 4) <= place.size <= 3 * max(height, width)
+        return inside and sane and not is_blank(seen.appearance)
 
     def _without(self, taken: list[Place]) -> Pixels:
         """The frame with tracked objects painted out, which spares the detector from verifying them."""
