@@ -102,3 +102,10 @@ def test_a_scheduler_that_does_not_answer_costs_no_earlier_result(photos, monkey
         with pytest.raises(LineamentError, match=f"Cannot reach a Dask scheduler at {address}"):
             detect_to_file("photos", "a.csv", scheduler=address, overwrite=True)
     assert Path("a.csv").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("address", ["", "foo://x:1", "x:port", "x", "x:99999", "tls://x:1"])
+def test_a_malformed_address_is_refused(address, monkeypatch):
+    monkeypatch.setattr(distributed, "Client", lambda *_, **__: pytest.fail("It tried to connect."))
+    with pytest.raises(LineamentError, match="address"):
+        list(detect_many([], scheduler=address))

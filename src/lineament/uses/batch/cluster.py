@@ -31,6 +31,13 @@ class _Resident(distributed.WorkerPlugin):  # type: ignore[name-defined]
 def on_cluster(job: Job, address: str) -> Iterator[Runner]:
     require(address.strip(), "The scheduler's address is empty. Give one such as tcp://10.0.0.1:8786.")
     try:
+        # A client that is given a malformed address cannot be closed, and holds up the end of the program.
+        _, port = distributed.comm.get_address_host_port(address)
+        require(0 < port < 2**16, f"The address {address} has no valid port. Give one from 1 to 65535.")
+        require(
+            not address.startswith(("tls:", "wss:")) or distributed.Security().tls_ca_file,
+            f"The address {address} needs certificates. Name them in Dask's distributed.comm.tls settings.",
+        )
         client = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise LineamentError(

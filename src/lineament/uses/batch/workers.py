@@ -67,12 +67,17 @@ def _in_processes(job: Job, count: int) -> Iterator[Runner]:
     from multiprocessing import get_context
 
     pool = ProcessPoolExecutor(count, get_context("spawn"), _adopt, (job,))
+
+    def run(tasks: Iterable[Task]) -> Iterator[Done]:
+        try:
+            yield from in_chunks(tasks, lambda chunk: pool.submit(_run, chunk).result, lambda: 3 * count)
+        except BrokenProcessPool as error:
+            raise LineamentError(
+                "A worker process died, perhaps for want of memory. Use threads, with --processes 0."
+            ) from error
+
     try:
-        yield lambda tasks: in_chunks(tasks, lambda chunk: pool.submit(_run, chunk).result, lambda: 3 * count)
-    except BrokenProcessPool as error:
-        raise LineamentError(
-            "A worker process died, perhaps for want of memory. Use fewer, with --processes (processes=)."
-        ) from error
+        yield run
     finally:
         pool.shutdown(cancel_futures=True)
 
