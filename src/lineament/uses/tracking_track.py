@@ -60,19 +60,19 @@ class Track:
         return seen.face.score < GOOD_SCORE or alike >= needed
 
     def reaches(self, seen: Sighting, now: float) -> bool:
-        """Whether this lost face can have got there. A poor fit counts only where the face was."""
-        reach = 1 + _SPEED * (now - self._seen_at) if seen.face.score >= GOOD_SCORE else 0.7
-        return self._distance(seen) <= reach and 0.6 <= seen.place.size / self.place.size <= 1.6
+        """Whether this lost face can have got there."""
+        near = self._distance(seen) <= 1 + _SPEED * (now - self._seen_at)
+        return near and 0.6 <= seen.place.size / self.place.size <= 1.6
 
     def claim(self, seen: Sighting, now: float) -> float:
         """How well a new face suits this lost track; 0 if it is too far off or looks different."""
         # The last sight of a lost face was often blurred or half hidden, so its average look counts too.
-        alike, distance = (
-            max(self.likeness(seen), likeness(self._average, seen.appearance)),
-            self._distance(seen),
-        )
-        # Away from where the face was lost, only its look speaks for it.
-        known = self.accepts(seen, alike, now) and (distance < 1 or alike >= 0.62 * self._usual_likeness)
+        alike = max(self.likeness(seen), likeness(self._average, seen.appearance))
+        distance = self._distance(seen)
+        if distance < 0.7:
+            known = self.accepts(seen, alike, now)
+        else:  # A face that moved fast is blurred; one that was long away may well be someone else's.
+            known = alike >= (0.55 + 0.1 * (now - self._seen_at)) * self._usual_likeness
         return alike / (2 + distance) if known and self.reaches(seen, now) else 0
 
     def _distance(self, seen: Sighting) -> float:
