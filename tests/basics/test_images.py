@@ -232,3 +232,18 @@ def test_a_region_is_cut_to_the_image(image):
     np.testing.assert_array_equal(read_region(image, 50, 40, 99, 99), RGB[40:, 50:])
     assert read_region(image, 64, 0, 99, 99) is None
     assert read_region(image, 0, 0, -5, -5) is None
+
+
+@pytest.mark.parametrize("place", ["nowhere", "before the pixels", "after the pixels"])
+def test_a_png_s_size_follows_its_exif_and_without_one_needs_no_decoding(place, monkeypatch):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[0x0112] = 6
+    Image.new("L", (30, 20)).save(file, "PNG", exif=exif)
+    content = file.getvalue()
+    start, end = content.index(b"eXIf") - 4, content.index(b"IDAT") - 4
+    chunk, plain = content[start:end], content[:start] + content[end:]
+    png = {"nowhere": plain, "before the pixels": content}.get(place, plain[:-12] + chunk + plain[-12:])
+    upright = read_image(png).shape[1::-1]
+    if place == "nowhere":
+        monkeypatch.setattr("PIL.ImageFile.ImageFile.load", lambda _: pytest.fail("It was decoded."))
+    assert image_size(png) == upright == ((30, 20) if place == "nowhere" else (20, 30))

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from lineament import Layout, LineamentError
 from lineament.datasets.dataset import Annotation, Dataset
-from lineament.datasets.io import WRITABLE_FORMATS, format_for, read_dataset, write_dataset
+from lineament.datasets.io import WRITABLE_FORMATS, format_for, is_input, read_dataset, write_dataset
 from lineament.datasets.output import Output
 
 POINTS = [[[10, 20], [30.5, 40]], [[50, 60], [70, 8]]]
@@ -246,3 +246,9 @@ def test_the_suffix_names_the_format(predictions, tmp_path):
 def test_real_files_are_read(data_folder, name, objects, points, layout):
     data = read_dataset(data_folder / name, skip_absent=True)
     assert (data.points.shape, data.layout.name) == ((objects, points, 2), layout)
+
+
+def test_labels_and_images_are_inputs_but_a_model_beside_them_is_not(read, samples, tmp_path):
+    data = read(samples["pts"] | {"model.safetensors": "weights"})
+    names = "a.pts", "boxes.csv", "b.png", "model.safetensors", "absent.csv"
+    assert [is_input(tmp_path / name, data) for name in names] == [True, True, True, False, False]

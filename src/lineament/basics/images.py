@@ -94,8 +94,21 @@ def image_size(image: ImageFile) -> tuple[int, int]:
     """The upright width and height, from the file's header."""
     with _opened(image) as picture:
         # Pillow turns a TIFF's size itself.
-        turned = picture.format != "TIFF" and _orientation(picture) in (5, 6, 7, 8)
-        return (picture.height, picture.width) if turned else picture.size
+        if picture.format == "TIFF" or (picture.format == "PNG" and not _may_be_turned(picture)):
+            return picture.size
+        return picture.size[::-1] if _orientation(picture) in (5, 6, 7, 8) else picture.size
+
+
+def _may_be_turned(png: Any) -> bool:
+    """Whether any chunk could hold an orientation. Pillow would decode all the pixels to find that out."""
+    png.fp.seek(8)
+    while head := png.fp.read(32):
+        if re.match(rb"eXIf|(tEXt|zTXt|iTXt)(exif\0|Raw profile|XML:)", head[4:]):
+            return True
+        if head[4:8] == b"IEND" or len(head) < 12:
+            break
+        png.fp.seek(int.from_bytes(head[:4]) + 12 - len(head), os.SEEK_CUR)
+    return False
 
 
 def _orientation(picture: Image.Image) -> int:

@@ -45,8 +45,8 @@ class Draft:
         self.names: Sequence[str] = ()
         self.renamed: Mapping[str, str] = {}
         self.mirror: Sequence[int] | None = None
-        # For coordinates that depend on the image's size: the function that makes pixels of them.
-        self.to_pixels: Callable[[Array, Size], Array] | None = None
+        # For coordinates that depend on the image's size: from them and (width, height) to pixels.
+        self.to_pixels: Callable[[Array, Array], Array] | None = None
         self.notes: list[str] = []
         self._entries: list[Entry] = []
         self._listed: dict[str, None] = {}
@@ -174,14 +174,19 @@ def _box(entry: Entry) -> Box | None:
     return x1, y1, x2, y2
 
 
-def _in_pixels(data: Dataset, to_pixels: Callable[[Array, Size], Array]) -> Dataset:
-    named = origins(data)
+def _in_pixels(data: Dataset, to_pixels: Callable[[Array, Array], Array]) -> Dataset:
+    named, objects = origins(data), data.annotations
     sizes = {image: measure(image, named[image]) for image in data.by_image()}
-
-    def placed(a: Annotation) -> Annotation:
-        size = sizes[a.image]
-        points, *curves = (to_pixels(part, size).astype(np.float32) for part in (a.points, *a.curves))
-        box = a.box and tuple(to_pixels(np.reshape(a.box, (2, 2)), size).ravel().tolist())
-        return replace(a, points=points, box=box, curves=tuple(curves))
-
-    return replace(data, annotations=tuple(map(placed, data.annotations)), sizes=sizes)
+    own = np.reshape([sizes[a.image] for a in objects], (-1, 1, 2))
+    points = to_pixels(data.points, own).astype(np.float32)
+    boxes = to_pixels(np.reshape([a.box or (0, 0, 0, 0) for a in objects], (-1, 2, 2)), own).reshape(-1, 4)
+    placed = (
+        replace(
+            a,
+            points=shape,
+            box=a.box and tuple(box),
+            curves=tuple(to_pixels(curve, size).astype(np.float32) for curve in a.curves),
+        )
+        for a, shape, box, size in zip(objects, points, boxes.tolist(), own, strict=True)
+    )
+    return replace(data, annotations=tuple(placed), sizes=sizes)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from lineament.basics.errors import LineamentError, require
@@ -14,15 +15,16 @@ from lineament.basics.images import IMAGE_SUFFIXES, image_size
 from lineament.datasets.dataset import Dataset, Size
 
 
-def files_in(source: Path, suffixes: Collection[str]) -> list[Path]:
+def files_in(source: Path, suffixes: Collection[str], most: int | None = None) -> list[Path]:
     """The folder's visible files with one of these suffixes, in order; or `source`, if that is a file."""
     if not source.is_dir():
         return [source]
     names = sorted(name for name in _listing(source) if not name.startswith("."))
-    return [source / name for name in names if posixpath.splitext(name)[1].lower() in suffixes]
+    chosen = (name for name in names if name[name.rfind(".") :].lower() in suffixes)
+    return [source / name for name in islice(chosen, most)]
 
 
-def _listing(folder: str | Path) -> list[str]:
+def _listing(folder: Path) -> list[str]:
     try:
         return os.listdir(folder)  # noqa: PTH208 (a Path for each name takes several times as long)
     except (OSError, ValueError):
@@ -35,15 +37,25 @@ def folded(name: str) -> str:
 
 
 def find_images(names: Collection[str], folders: Sequence[Path]) -> dict[str, Path]:
-    """The file for each name, from the first folder that has it. An absent one keeps its written place.
+    """The file for each name. An absent one keeps its written place."""
+    found, home = existing_images(names, folders), folders[0].resolve()
+    return {name: found.get(name) or Path(os.path.normpath(home / _plain(name))) for name in names}
+
+
+def _plain(name: str) -> str:
+    return posixpath.normpath(name.replace("\\", "/"))
+
+
+def existing_images(names: Collection[str], folders: Sequence[Path]) -> dict[str, Path]:
+    """The file for each name that has one, from the first folder that has it.
 
     Letter case and the suffix may differ or be left out. So may the folders, which are often those of
     another computer, unless they are all that tells two names apart.
     """
-    roots = [str(folder.resolve()) for folder in folders]
+    roots = [folder.resolve() for folder in folders]
 
     @cache
-    def index(folder: str) -> dict[str, list[str]]:
+    def index(folder: Path) -> dict[str, list[str]]:
         files: dict[str, list[str]] = {}
         for file in sorted(_listing(folder)):
             stem, suffix = posixpath.splitext(folded(file))
@@ -51,25 +63,28 @@ def find_images(names: Collection[str], folders: Sequence[Path]) -> dict[str, Pa
                 files.setdefault(key, []).append(file)
         return files
 
-    def look_up(name: str) -> Path | None:
-        for root in roots:
-            folder, file = os.path.split(os.path.normpath(os.path.join(root, name)))  # noqa: PTH118
-            matches = index(folder).get(folded(file), [])
-            matches = [m for m in matches if file in (m, posixpath.splitext(m)[0])] or matches
-            if len(matches) > 1 and file not in matches:
-                raise LineamentError(f"{folder}: {file!r} could mean {' or '.join(matches)}. Move one away.")
-            if matches:
-                return Path(folder, file if file in matches else matches[0])
+    @cache
+    def places(written: str) -> list[Path]:
+        return [Path(os.path.normpath(root / written)) for root in roots]
+
+    def look_up(written: str, file: str) -> Path | None:
+        key = folded(file)
+        for folder in places(written):
+            if matches := index(folder).get(key):
+                matches = [m for m in matches if file in (m, posixpath.splitext(m)[0])] or matches
+                if len(matches) > 1 and file not in matches:
+                    choices = " or ".join(matches)
+                    raise LineamentError(f"{folder}: {file!r} could mean {choices}. Move one away.")
+                return folder / (file if file in matches else matches[0])
         return None
 
-    plain = {name: posixpath.normpath(name.replace("\\", "/")) for name in names}
-    uses = Counter(folded(posixpath.basename(name)) for name in set(plain.values()))
-    found = {}
-    for name, path in plain.items():
-        file = posixpath.basename(path)
-        image = look_up(path) or (look_up(file) if file != path and uses[folded(file)] == 1 else None)
-        found[name] = image or Path(os.path.normpath(Path(roots[0], path)))
-    return found
+    plain = {name: posixpath.split(_plain(name)) for name in names}
+    uses = Counter(folded(file) for _, file in set(plain.values()))
+    found = {
+        name: look_up(folder, file) or (look_up("", file) if folder and uses[folded(file)] == 1 else None)
+        for name, (folder, file) in plain.items()
+    }
+    return {name: image for name, image in found.items() if image}
 
 
 def origins(data: Dataset) -> dict[Path, str]:

@@ -62,7 +62,7 @@ def _find_labels(folder: Path) -> tuple[Path, Format | None]:
     """The folder, if it has a label file for each image; or else its only label file."""
     for place in filter(Path.is_dir, (folder, folder / "annotations")):
         found: list[tuple[Path, Format]] = []
-        for file in sorted(files_in(place, _SUFFIXES), key=lambda file: file.suffix.lower() != ".pts"):
+        for file in files_in(place, {".pts"}, most=1) or files_in(place, _SUFFIXES):
             try:
                 format = _recognise(file)
             except LineamentError:
@@ -111,8 +111,8 @@ def check_target(path: PathLike, format: str | None = None, *, overwrite: bool =
     folder, index = _folder_and_index(target, name)
     require(folder.is_dir() or not os.path.lexists(folder), f"{folder} is a file. Name a new folder.")
     # Label files of the same kind would be read back as part of this set.
-    old = files_in(folder, {".pts"}) if name == "pts" and folder.is_dir() else []
-    for file in (*old[:1], folder / index):
+    old = files_in(folder, {".pts"}, most=1) if name == "pts" and folder.is_dir() else []
+    for file in (*old, folder / index):
         require(not os.path.lexists(file), f"{file} exists. Name a new folder.")
     return name
 
@@ -164,7 +164,7 @@ def is_input(file: Path, data: Dataset) -> bool:
     like_labels = file.suffix.lower() in _SUFFIXES
     return any(
         source.samefile(file) or (like_labels and source.samefile(file.parent))
-        for source in map(Path, (*named, *data.images()))
+        for source in (*map(Path, named), *map(Path, data.images()))
         if source.exists()
     )
 

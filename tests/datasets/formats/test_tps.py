@@ -45,3 +45,10 @@ def test_a_real_file_keeps_its_curves(data_folder, tmp_path, fill):
     fill(tmp_path, {"x.TPS": text, "Rhinella_bergi-MZUSP-125074.jpg": (400, 400)})
     (a,) = read_dataset(tmp_path, skip_absent=True).annotations
     assert [len(part) for part in (a.points, *a.curves)] == [11, 30, 10, 30, 20]
+
+
+def test_lines_are_counted_through_plain_and_unusual_numbers(read):
+    text = "LM=4\n1 79\n\t2.  78 \n3e0 77\n\n4 76\nIMAGE=a.png\n"
+    assert read({"x.tps": text}).points.tolist() == [[[1, 0], [2, 1], [3, 2], [4, 3]]]
+    with pytest.raises(LineamentError, match=r"x\.tps:10: '99999999' is too large"):
+        read({"x.tps": text + "LM=2\n1 2\n99999999 2\n"})

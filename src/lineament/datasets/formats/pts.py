@@ -1,7 +1,6 @@
 """A folder of iBUG .pts files, one for each object, with pixels counted from 1; boxes.csv may add boxes."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +11,10 @@ from lineament.basics.types import Array
 from lineament.datasets.boxes import COLUMNS, FLAGS, box_rows, table_rows
 from lineament.datasets.dataset import Dataset
 from lineament.datasets.draft import Draft, Entry
-from lineament.datasets.image_files import files_in, find_images, folded
+from lineament.datasets.image_files import existing_images, files_in, folded
 from lineament.datasets.output import Output, Writer, distinct_stems
 from lineament.datasets.syntax.tables import column_key, csv_lines
-from lineament.datasets.syntax.text import pair, read_lines, rounded
+from lineament.datasets.syntax.text import pair, read_lines_and_pairs, rounded
 
 BOXES = "boxes.csv"
 _FILE = "pts"  # the column of boxes.csv that names a row's .pts file, where the image's stem does not
@@ -24,8 +23,10 @@ _FILE = "pts"  # the column of boxes.csv that names a row's .pts file, where the
 def _points(file: Path) -> Array:
     values: list[float] = []
     count = None
-    for origin, line in read_lines(file):
-        if line[0] in "+-.0123456789" or line[:3].lower() == "nan":
+    for origin, line, plain in read_lines_and_pairs(file):
+        if plain:
+            values += plain
+        elif line[0] in "+-.0123456789" or line[:3].lower() == "nan":
             values += pair(line.removesuffix("}"), origin)
         elif stated := re.match(r"(?i)n_points\s*:\s*(\d{1,9})", line):
             count = int(stated[1])
@@ -34,8 +35,9 @@ def _points(file: Path) -> Array:
     found = len(values) // 2
     require(found, f"{file}:1: this file holds no points. Complete or remove it.")
     require(count in (None, found), f"{file}:2: n_points is {count}, but {found} points follow. Correct it.")
-    points = np.reshape(values, (-1, 2))
-    points[(points == -1).all(1)] = np.nan
+    points = np.array(values).reshape(-1, 2)
+    if -1 in values:
+        points[(points == -1).all(1)] = np.nan
     return points - 1
 
 
@@ -48,7 +50,7 @@ def read(source: Path, draft: Draft) -> None:
 
     # face_2.pts is a further object of face.jpg, unless there is a face_2.jpg.
     stems = {name: (name[:-4], re.sub(r"_\d{1,3}$", "", name[:-4])) for name in files if name not in paired}
-    images = find_images({stem for both in stems.values() for stem in both}, draft.folders)
+    images = existing_images({stem for both in stems.values() for stem in both}, draft.folders)
     boxes: dict[str, list[Entry]] = {}
     for row in loose:
         boxes.setdefault(folded(Path(row.image.replace("\\", "/")).stem), []).append(row)
@@ -60,15 +62,12 @@ def read(source: Path, draft: Draft) -> None:
             row = paired.pop(name)
         else:
             own, shared = stems[name]
-            stem = (
-                own
-                if images[own].is_file() or folded(own) in boxes or not images[shared].is_file()
-                else shared
-            )
+            stem = own if own in images or folded(own) in boxes or shared not in images else shared
             row = _take_box(boxes.get(folded(stem), []), points) or Entry(stem, "")
-            row.image = str(images[stem]) if images[stem].is_file() else row.image
-        labels = {key: value for key, value in row.labels.items() if key != _FILE}
-        draft.add(replace(row, origin=f"{file}:1", values=points, labels=labels))
+            row.image = stem if stem in images else row.image
+        row.labels = {key: value for key, value in row.labels.items() if key != _FILE}
+        row.origin, row.values = f"{file}:1", points
+        draft.add(row)
     if source.is_dir():
         for row in paired.values():
             draft.skip("a row whose .pts file is absent", row.origin)

@@ -9,10 +9,10 @@ import numpy as np
 
 from lineament.basics.errors import LineamentError, require
 from lineament.basics.types import Array
-from lineament.datasets.dataset import Dataset, Size
+from lineament.datasets.dataset import Dataset
 from lineament.datasets.draft import Draft, Entry
 from lineament.datasets.output import Output, Writer, objects_by_image
-from lineament.datasets.syntax.text import pair, read_lines, rounded, shown
+from lineament.datasets.syntax.text import pair, read_lines_and_pairs, rounded, shown
 
 MARK = r"(?mi)^[ \t]*LM3?[ \t]*="
 # LM=0 alone is how tpsUtil lists an image that nobody has digitised yet.
@@ -35,22 +35,23 @@ class _Block:
                 "Correct it, and write -1 -1 for a missing point."
             )
         points = np.array(self.values, np.float32).reshape(-1, 2)
-        points[(points < 0).all(1)] = np.nan
+        if not min(self.values, default=0) >= 0:
+            points[(points < 0).all(1)] = np.nan
         return points
 
 
-def _flip(points: Array, size: Size) -> Array:
+def _flip(points: Array, size: Array) -> Array:
     """Between rows counted from the bottom and from the top, either way."""
-    return points * np.array([1, -1]) + np.array([0, size[1] - 1])
+    return points * np.array([1, -1]) + (size - 1) * np.array([0, 1])
 
 
 def _records(file: Path) -> Iterator[tuple[list[_Block], dict[str, str]]]:
     blocks: list[_Block] = []
     keys: dict[str, str] = {}
-    for origin, line in read_lines(file):
+    for origin, line, values in read_lines_and_pairs(file):
         if "=" not in line:
             if blocks and not line.startswith("#"):
-                blocks[-1].values += pair(line, origin)
+                blocks[-1].values += values or pair(line, origin)
             continue
         key, _, value = (part.strip() for part in line.partition("="))
         key = key.lower()
@@ -95,7 +96,7 @@ def _lines(data: Dataset, output: Output) -> Iterator[str]:
         if not objects:
             yield f"LM=0\nIMAGE={output.name(image)}\nID={next(free)}\nCOMMENT={_BACKGROUND}\n"
             continue
-        size = output.needed_size(image)
+        size = np.array(output.needed_size(image))
         for a, _ in objects:
             for i, part in enumerate((a.points, *a.curves)):
                 points = _flip(part, size)

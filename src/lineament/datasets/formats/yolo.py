@@ -21,6 +21,7 @@ from lineament.datasets.syntax.text import entry, numbers, read_lines, read_text
 MARK = r"\bkpt_shape\b"
 _MAX_YAML = 10**6
 _SPLITS = ("train", "val", "test")
+_MISSING = np.nan, np.nan
 _UNNAMED = "object"  # the class of data that has none
 
 
@@ -90,7 +91,7 @@ def _places(file: Path, settings: dict[str, Any], draft: Draft) -> dict[Path, st
 
 def read(file: Path, draft: Draft) -> None:
     settings = _settings(file)
-    draft.to_pixels = lambda points, size: points * np.array(size)
+    draft.to_pixels = np.multiply
     with entry(file, "YOLO pose file"):
         count, width = map(int, settings["kpt_shape"])
         require(
@@ -130,11 +131,12 @@ def _entry(image: str, values: list[float], count: int, width: int, origin: str)
             "Give the class, the box and every point."
         )
     _, x, y, w, h = values[:5]
-    rows = np.reshape(values[5:], (-1, width))
-    points = rows[:, :2]
-    points[~(rows[:, 2] > 0) if width == 3 else (points < 0).any(1) | (points == 0).all(1)] = np.nan
+    xs, ys, marks = values[5::width], values[6::width], values[7::3] if width == 3 else []
+    pairs = list(zip(xs, ys, strict=True))
+    placed = [mark > 0 for mark in marks] or [not (min(pair) < 0 or pair == (0, 0)) for pair in pairs]
+    points = [v for pair, there in zip(pairs, placed, strict=True) for v in (pair if there else _MISSING)]
     box = (x - w / 2, y - h / 2, x + w / 2, y + h / 2) if w or h else None
-    return Entry(image, origin, points, box, hidden=rows[:, 2] == 1 if width == 3 else ())
+    return Entry(image, origin, points, box, hidden=[mark == 1 for mark in marks])
 
 
 def _write(data: Dataset, output: Output) -> None:

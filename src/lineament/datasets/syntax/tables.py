@@ -5,6 +5,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 
@@ -103,6 +104,7 @@ def _ungrouped(cell: str) -> str:
     return cell.replace(found[1] or found[2] or found[3], "") if found else cell
 
 
+@lru_cache(1024)
 def column_key(title: str) -> str:
     """A column's title without the case, spaces and punctuation that people vary."""
     return re.sub(r"[\W_]", "", title).lower()

@@ -14,6 +14,8 @@ from lineament.basics.types import Array
 
 MAX_BYTES = 10**9
 MAX_COORDINATE = 1e7
+_PLAIN = r"[ \t]*+-?[0-9]{1,6}+(?:\.[0-9]*+)?+"  # a number that needs no check
+_PAIRS_OR_LINE = re.compile(rf"((?:{_PLAIN}[ \t]{_PLAIN}[ \t]*+\n){{1,4096}}+)|.*\n|.+")
 
 
 def read_text(file: Path, limit: int = MAX_BYTES) -> str:
@@ -40,6 +42,16 @@ def read_lines(file: Path) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(split_lines(read_text(file)), 1):
         if line := line.strip():
             yield f"{file}:{number}", line
+
+
+def read_lines_and_pairs(file: Path) -> Iterator[tuple[str, str, list[float]]]:
+    """Like read_lines, but a run of plain "x y" lines comes at once, as its numbers and no text."""
+    prefix, number = f"{file}:", 1
+    for match in _PAIRS_OR_LINE.finditer(read_text(file)):
+        values = list(map(float, match[1].split())) if match[1] else []
+        if values or not match[0].isspace():
+            yield f"{prefix}{number}", "" if values else match[0].strip(), values
+        number += len(values) // 2 or 1
 
 
 def read_json(file: Path) -> Any:
