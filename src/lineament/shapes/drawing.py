@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Protocol
 
@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from lineament.basics.geometry import as_complex
 from lineament.basics.images import ImageLike, read_rgb
+from lineament.basics.kernels import kernel
 from lineament.basics.layouts import FACE_68, Layout
 from lineament.basics.types import Array, Box
 
@@ -109,50 +110,54 @@ def _strokes(start: Array, end: Array, radius: float, low: ArrayLike) -> list[Ar
 def _paint(
     picture: Image.Image, colour: tuple[int, ...], start: Array, end: Array, radii: Array, opacity: float = 1
 ) -> None:
-    """Paint round-ended strokes, each pixel by its distance from the nearest one.
-
-    Pillow's own lines are neither smooth nor placed between pixels. Here strokes are cut into short pieces
-    that each fit a small tile, so the work follows the ink, whatever the face's size.
-    """
+    """Paint round-ended strokes. Pillow's own lines are neither smooth nor placed between pixels."""
     if not start.size:
         return
-    margin = math.ceil(radii.max() + 0.5)
-    counts = (abs(end - start) // (2 * margin)).astype(int) + 1
-    stroke = np.repeat(np.arange(len(counts)), counts)
-    step = ((end - start) / counts)[stroke]
-    middle = start[stroke] + step * (np.arange(len(stroke)) - (counts.cumsum() - counts)[stroke] + 0.5)
-
-    tile = np.arange(-2 * margin, 2 * margin + 1)
-    x = np.rint(middle.real).astype(int)[:, None, None] + tile
-    y = np.rint(middle.imag).astype(int)[:, None, None] + tile[:, None]
-    # Each piece's own frame has the piece along its real axis.
-    offset = (x - middle[:, None, None]).astype(np.complex64) + (1j * y).astype(np.complex64)
-    offset *= np.exp(-1j * np.angle(step))[:, None, None]
-    beyond = np.maximum(abs(offset.real) - abs(step)[:, None, None] / 2, 0)
-    cover = np.minimum(radii[stroke, None, None] + 0.5 - np.sqrt(beyond**2 + offset.imag**2), 1)
-
-    inked = (cover > 0) & (x >= 0) & (x < picture.width) & (y >= 0) & (y < picture.height)
-    if inked.any():
-        x, y = (np.broadcast_to(axis, inked.shape)[inked] for axis in (x, y))
-        left, top = int(x.min()), int(y.min())
-        mask = np.zeros((y.max() - top + 1, x.max() - left + 1), np.uint8)
-        cells = (y - top) * mask.shape[1] + x - left
-        np.maximum.at(mask.ravel(), cells, (cover[inked] * (255 * opacity) + 0.5).astype(np.uint8))
+    ends, margin = np.concatenate([start, end]), radii.max() + 1
+    left, top = (max(int(axis.min() - margin), 0) for axis in (ends.real, ends.imag))
+    right = min(math.ceil(ends.real.max() + margin), picture.width)
+    bottom = min(math.ceil(ends.imag.max() + margin), picture.height)
+    if left < right and top < bottom:
+        mask, corner = np.zeros((bottom - top, right - left), np.uint8), complex(left, top)
+        strokes = (np.asarray(z, complex) - corner for z in (start, end))
+        _cover(mask, *strokes, radii.astype(float), 255.0 * opacity)
         picture.paste(colour, (left, top), Image.fromarray(mask))
+
+
+@kernel
+def _cover(mask: Array, start: Array, end: Array, radii: Array, full: float) -> None:
+    """Each pixel's ink follows from its distance to the nearest stroke."""
+    for i in range(len(start)):
+        a, b, reach = start[i], end[i], radii[i] + 0.5
+        dx, dy = b.real - a.real, b.imag - a.imag
+        inverse = 1 / (dx * dx + dy * dy + 1e-12)
+        left = max(int(min(a.real, b.real) - reach), 0)
+        right = min(int(max(a.real, b.real) + reach) + 1, mask.shape[1])
+        top = max(int(min(a.imag, b.imag) - reach), 0)
+        for y in range(top, min(int(max(a.imag, b.imag) + reach) + 1, len(mask))):
+            for x in range(left, right):
+                u, v = x - a.real, y - a.imag
+                along = min(max((u * dx + v * dy) * inverse, 0.0), 1.0)
+                cover = min(reach - np.sqrt((u - along * dx) ** 2 + (v - along * dy) ** 2), 1.0)
+                mask[y, x] = max(mask[y, x], int(cover * full + 0.5))
 
 
 def _label(picture: Image.Image, face: Drawable, corner: complex, height: int) -> None:
     """The score, above the box's corner, or as near to that as the picture allows."""
     text = f"{face.score:.2f}" if face.track_id is None else f"#{face.track_id}  {face.score:.2f}"
-    ImageDraw.Draw(picture).text(
-        (round(max(corner.real, height / 4)), round(max(corner.imag, height * 1.3))),
-        text,
-        UNSURE if face.score < LOW_SCORE else SURE,
-        _font(height),
-        anchor="ld",
-        stroke_width=max(1, height // 14),
-        stroke_fill=SHADOW,
-    )
+    x, y = round(max(corner.real, height / 4)), round(max(corner.imag, height * 1.3))
+    colours = SHADOW, UNSURE if face.score < LOW_SCORE else SURE
+    for colour, mask in zip(colours, _lettering(text, height), strict=True):
+        picture.paste(colour, (x - height, y - 2 * height), mask)
+
+
+@lru_cache(128)
+def _lettering(text: str, height: int) -> list[Image.Image]:
+    """Masks of the text's outline and of its letters. A video shows the same few labels again and again."""
+    masks = [Image.new("L", (height * (len(text) + 2), 3 * height)) for _ in range(2)]
+    for mask, stroke in zip(masks, (max(1, height // 14), 0), strict=True):
+        ImageDraw.Draw(mask).text((height, 2 * height), text, 255, _font(height), "ld", stroke_width=stroke)
+    return masks
 
 
 _font = cache(ImageFont.load_default)
