@@ -105,22 +105,26 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def gather_pairs(_: Any, array: Any, positions: Any) -> Any:
-    """The uint16 values at `positions`, and those that follow them, as two vectors."""
-    vector = Vector(types.uint16, positions.lanes)
+def gather_squares(_: Any, array: Any, positions: Any, first: Any, stride: Any) -> Any:
+    """The uint16 values at positions[first : first + 16], one further, a `stride` further, and both."""
+    vector = Vector(types.int32, 16)
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         # Plain loads: gather instructions are slower on AMD processors and on patched Intel ones.
-        pairs = ir.VectorType(_I32, vector.lanes)(ir.Undefined)
-        for lane in map(_I32, range(vector.lanes)):
-            at = builder.zext(builder.extract_element(values[1], lane), _I64)
-            pair = builder.load(_address(context, builder, array, values[0], at, 2, _I32), align=2)
-            pairs = builder.insert_element(pairs, pair, lane)
-        halves = builder.bitcast(pairs, ir.VectorType(_I16, 2 * vector.lanes))
-        parts = [_pick(builder, halves, range(first, 2 * vector.lanes, 2)) for first in (0, 1)]
+        rows = [ir.VectorType(_I32, vector.lanes)(ir.Undefined)] * 2
+        for lane in range(vector.lanes):
+            index = _address(
+                context, builder, positions, values[1], builder.add(values[2], _I64(lane)), 1, _I32
+            )
+            at = builder.zext(builder.load(index), _I64)
+            for k, position in enumerate((at, builder.add(at, values[3]))):
+                pair = builder.load(_address(context, builder, array, values[0], position, 2, _I32), align=2)
+                rows[k] = builder.insert_element(rows[k], pair, _I32(lane))
+        low, shift = (_splat(builder, _I32(value), vector.lanes) for value in (0xFFFF, 16))
+        parts = [part for row in rows for part in (builder.and_(row, low), builder.lshr(row, shift))]
         return context.make_tuple(builder, signature.return_type, parts)
 
-    return types.UniTuple(vector, 2)(array, positions), build
+    return types.UniTuple(vector, 4)(array, positions, types.intp, types.intp), build
 
 
 @intrinsic(prefer_literal=True)
@@ -232,42 +236,57 @@ def _join(builder: Any, parts: list[Any]) -> Any:
 
 
 def _add_products(builder: Any, features: list[str], sums: Any, inputs: Any, weights: Any) -> Any:
-    """sums[i] += inputs[4i : 4i + 4] . weights[4i : 4i + 4]. Every branch gives the same integers."""
-    lanes = sums.type.count
-    if "+avx512vnni" in features or "+avxvnni" in features:
-        return _call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * lanes}", sums.type, sums, inputs, weights)
+    """Add the products of bytes: by fours to 32-bit `sums`, or by twos to 16-bit ones. All ways agree."""
+    if sums.type.element == _I32:
+        return _call(
+            builder, f"llvm.x86.avx512.vpdpbusd.{32 * sums.type.count}", sums.type, sums, inputs, weights
+        )
     if "+avx2" in features:
-        # Inputs of at most 127 keep these 16-bit pair sums from saturating.
-        pairs = _call(builder, "llvm.x86.avx2.pmadd.ub.sw", ir.VectorType(_I16, 16), inputs, weights)
-        ones = _splat(builder, _I16(1), 16)
-        return builder.add(sums, _call(builder, "llvm.x86.avx2.pmadd.wd", sums.type, pairs, ones))
-    words = ir.VectorType(_I16, 4 * lanes)
-    products = builder.mul(builder.sext(inputs, words), builder.sext(weights, words))
-    pairs = builder.add(*(_pick(builder, products, range(i, 4 * lanes, 2)) for i in (0, 1)))
-    for i in (0, 1):
-        sums = builder.add(sums, builder.sext(_pick(builder, pairs, range(i, 2 * lanes, 2)), sums.type))
-    return sums
+        return builder.add(sums, _call(builder, "llvm.x86.avx2.pmadd.ub.sw", sums.type, inputs, weights))
+    words = ir.VectorType(_I16, inputs.type.count)
+    return builder.add(
+        sums, _add_pairs(builder, builder.mul(*(builder.sext(v, words) for v in (inputs, weights))))
+    )
+
+
+def _add_pairs(builder: Any, vector: Any) -> Any:
+    return builder.add(*(_pick(builder, vector, range(first, vector.type.count, 2)) for first in (0, 1)))
+
+
+def _widen(builder: Any, features: list[str], sums: Any) -> Any:
+    if sums.type.element == _I32:
+        return sums
+    if "+avx2" in features:
+        return _call(builder, "llvm.x86.avx2.pmadd.wd", ir.VectorType(_I32, 8), sums, sums.type([1] * 16))
+    return _add_pairs(builder, builder.sext(sums, ir.VectorType(_I32, 16)))
 
 
 @intrinsic
-def add_products(_: Any, sums: Any, inputs: Any, starts: Any, offset: Any, weights: Any) -> Any:
-    """One step of an integer matrix product: four inputs (0..127) of each row, times (16, 4) int8 weights.
+def products(_: Any, inputs: Any, starts: Any, offset: Any, weights: Any, at: Any) -> Any:
+    """One step of an integer matrix product: 16 inputs (0..127) of each row, times int8 weights.
 
-    `sums` holds 16 lanes for each of the tuple `starts`; a row's inputs begin at its start + `offset`.
+    The result has 16 outputs for each of the tuple `starts`; a row's inputs begin at its start + `offset`.
+    The weights from `at` are ordered (4, outputs, 4), and are bounded as stages/network.py describes.
     """
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        features = context.codegen().magic_tuple()[2].split(",")
-        step = 16 if "+avx512vnni" in features else 8
-        parts = []
-        for row, start in enumerate(cgutils.unpack_tuple(builder, values[2])):
-            pointer = _address(context, builder, inputs, values[1], builder.add(start, values[3]), 4, _I32)
-            four = _splat(builder, builder.load(pointer, align=1), step)
-            four = builder.bitcast(four, ir.VectorType(_I8, 4 * step))
-            for lane in range(0, 16, step):
-                old = _pick(builder, values[0], range(16 * row + lane, 16 * row + lane + step))
-                factors = _pick(builder, values[4], range(4 * lane, 4 * (lane + step)))
-                parts.append(_add_products(builder, features, old, four, factors))
-        return _join(builder, parts)
+        def read(kind: Any, array: Any, position: Any, further: int, count: int, of: Any) -> Any:
+            position = builder.add(position, _I64(further))
+            return builder.load(_address(context, builder, kind, array, position, count, of), align=1)
 
-    return sums(sums, inputs, starts, types.intp, weights), build
+        features = context.codegen().magic_tuple()[2].split(",")
+        width = 64 if "+avx512vnni" in features else 32
+        wide = width == 64 or "+avxvnni" in features
+        zero = ir.VectorType(_I32, width // 4)(None) if wide else ir.VectorType(_I16, 16)(None)
+        rows = [builder.add(start, values[2]) for start in cgutils.unpack_tuple(builder, values[1])]
+        sums, bytes_ = [[zero] * (64 // width) for _ in rows], ir.VectorType(_I8, width)
+        # In this order the running sums and one step's weights fit in sixteen registers.
+        for k in range(4):
+            factors = [read(weights, *values[3:], 64 * k + i, width, bytes_) for i in range(0, 64, width)]
+            for row, own in zip(rows, sums, strict=True):
+                four = _splat(builder, read(inputs, values[0], row, 4 * k, 4, _I32), width // 4)
+                for i, factor in enumerate(factors):
+                    own[i] = _add_products(builder, features, own[i], builder.bitcast(four, bytes_), factor)
+        return _join(builder, [_widen(builder, features, part) for own in sums for part in own])
+
+    return Vector(types.int32, 16 * len(starts))(inputs, starts, types.intp, weights, types.intp), build

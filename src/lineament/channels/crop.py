@@ -8,7 +8,7 @@ from lineament.basics.vectors import (
     at_least,
     at_most,
     convert,
-    gather_pairs,
+    gather_squares,
     load,
     load_until_end,
     shuffler,
@@ -95,10 +95,12 @@ def _crop_one(images: Pixels, owner: int, m: Floats, bend: Floats | None, out: F
     region = np.empty((down + 1, stride), np.uint16)
     gain = 1 / (16 * _reduce(images, owner, left * factor, top * factor, factor, across, region))
     ramp, shrink, centre = load(_RAMP, 0, 16), 1 / factor, (factor - 1) / 2
+    positions, fractions = np.empty(columns, np.int32), np.empty(2 * columns, np.float32)
+    xx, xy, x_origin, yx, yy, y_origin = m[0, 0], m[0, 1], m[0, 2], m[1, 0], m[1, 1], m[1, 2]
     for row in range(rows):
         for column in range(0, columns, 16):
-            x0, y0 = m[0, 0] * column + m[0, 1] * row + m[0, 2], m[1, 0] * column + m[1, 1] * row + m[1, 2]
-            dx, dy = float(m[0, 0]), float(m[1, 0])
+            x0, y0 = xx * column + xy * row + x_origin, yx * column + yy * row + y_origin
+            dx, dy = float(xx), float(yx)
             if bend is not None:
                 i, j, t = row // BEND_STEP, column // BEND_STEP, row % BEND_STEP / BEND_STEP
                 bx = bend[i, j, 0] * (1 - t) + bend[i + 1, j, 0] * t
@@ -109,17 +111,16 @@ def _crop_one(images: Pixels, owner: int, m: Floats, bend: Floats | None, out: F
             x = at_most(at_least(ramp * (dx * shrink) + ((x0 - centre) * shrink - left), 0), across - 1)
             y = at_most(at_least(ramp * (dy * shrink) + ((y0 - centre) * shrink - top), 0), down - 1)
             xi, yi = convert(x, np.int32), convert(y, np.int32)
-            fx, fy = x - convert(xi, np.float32), y - convert(yi, np.float32)
-            at = yi * stride + xi
-            upper, lower = _between(region, at, fx), _between(region, at + stride, fx)
+            store(positions, column, yi * stride + xi)
+            store(fractions, column, x - convert(xi, np.float32))
+            store(fractions, columns + column, y - convert(yi, np.float32))
+        # In one loop with the positions, the chain of results that wait for each other is too long to overlap.
+        for column in range(0, columns, 16):
+            fx, fy = load(fractions, column, 16), load(fractions, columns + column, 16)
+            a, b, c, d = gather_squares(region, positions, column, stride)
+            upper = convert(a, np.float32) + convert(b - a, np.float32) * fx
+            lower = convert(c, np.float32) + convert(d - c, np.float32) * fx
             store(out, row * columns + column, (upper + (lower - upper) * fy) * gain)
-
-
-@inner
-def _between(region: Array, at: Array, fraction: Array) -> Array:
-    this, following = gather_pairs(region, at)
-    start = convert(this, np.float32)
-    return start + (convert(following, np.float32) - start) * fraction
 
 
 @kernel

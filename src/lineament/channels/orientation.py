@@ -8,7 +8,7 @@ from lineament.basics.vectors import at_least, at_most, convert, full, load, roo
 
 BINS = 8
 LEVELS = 127  # the largest input of a network
-DESCRIPTOR = 4 * 4 * BINS + 8
+DESCRIPTOR = 4 * 4 * BINS + 16
 
 # A gradient is the sum of its two neighbouring directions. Its share in direction k is the lesser of two
 # projections, if that is positive, so no angle is ever computed. Each table serves two cells at once.

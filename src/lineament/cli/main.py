@@ -1,5 +1,6 @@
 """The `lineament` command: the table of commands, and errors as one line."""
 
+import gc
 import os
 import sys
 
@@ -7,8 +8,11 @@ import typer
 
 from lineament.basics.errors import LineamentError
 from lineament.cli.convert import convert
+from lineament.cli.demo import demo
+from lineament.cli.detect import detect
 from lineament.cli.evaluate import evaluate
 from lineament.cli.info import info
+from lineament.cli.track import track
 from lineament.cli.train import train
 
 app = typer.Typer(
@@ -17,15 +21,19 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (train, evaluate, convert, info):
+for command in (demo, detect, track, train, evaluate, convert, info):
     app.command()(command)
 
 
 def main() -> None:
     # Commands spread their work over the cores themselves, and starting BLAS's threads only costs time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Loading Numba makes many objects and no garbage; searching them is a quarter of a short run.
+    gc.set_threshold(200_000)
     try:
         app()
     except LineamentError as error:
         print(f"Error: {' '.join(str(error).splitlines())}", file=sys.stderr)
         sys.exit(1)
+    finally:
+        gc.freeze()

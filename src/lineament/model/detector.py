@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lineament.basics.errors import require
 from lineament.basics.geometry import box_frames, box_size
 from lineament.basics.parts import Part
 from lineament.basics.types import Array, Floats, Pixels
@@ -14,20 +15,30 @@ from lineament.channels.orientation import BINS, orientation_levels
 from lineament.model.boxes import OUTPUTS, decode, suppress
 from lineament.stages.network import Network
 
-SCALE_STEP = 2**0.5
+SCALE_STEP = 1.5
 STRIDE = 4  # pixels between the scan's windows
 BORDER = 4  # pixels round a window that its contrast is measured over
-_BATCH = 64
+_BATCH = 32
+_MAX_OBJECTS = 500  # of min_size along a square image's side; the scan's memory grows with its square
+_SOFTNESS = 3  # the verifier trains on far more objects than it meets, which makes its logits too bold
 
 
 class Found(NamedTuple):
     boxes: Array  # (n, 4), the likeliest first
+    chances: Array  # (n,) that each is an object, which its score cannot exceed
     sure: Array  # (n,); a box that is not sure counts only if the landmarks fit it well
+
+    @classmethod
+    def certain(cls, boxes: Array) -> "Found":
+        return cls(boxes, np.ones(len(boxes)), np.ones(len(boxes), bool))
 
 
 class Detector(Part):
     def find(self, pixels: Pixels, min_size: float) -> Found:
         raise NotImplementedError
+
+    def default_min_size(self, width: int, height: int) -> float:
+        return max(32, height / 50, width / 50)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,10 +47,13 @@ class WholeImage(Detector):
 
     kind = "whole-image"
 
+    def default_min_size(self, width: int, height: int) -> float:
+        return 12
+
     def find(self, pixels: Pixels, min_size: float) -> Found:
         height, width, _ = pixels.shape
         boxes = np.array([[-0.5, -0.5, width - 0.5, height - 0.5]])[: int((width + height) / 2 >= min_size)]
-        return Found(boxes, np.ones(len(boxes), bool))
+        return Found.certain(boxes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -116,6 +130,9 @@ class Scanner(Part):
         A level serves sizes within half a step of the window's. Its margins let an edge cut an object.
         """
         height, width, _ = pixels.shape
+        least = (height * width) ** 0.5 / _MAX_OBJECTS
+        advice = f"min_size is {min_size:g}; for {width} x {height} pixels give {least + 1:.0f} or more."
+        require(min_size >= least, advice)
         window = self.window
         scale = min_size * SCALE_STEP**0.5 / window.size
         margin_x, margin_y = window.width // 2 - STRIDE, window.height // 2 - STRIDE
@@ -175,7 +192,8 @@ class WindowDetector(Detector):
 
     def find(self, pixels: Pixels, min_size: float) -> Found:
         scored = self.score(pixels, min_size)
-        return Found(scored[:, :4], scored[:, 4] >= self.sure)
+        chances = 1 / (1 + np.exp((self.doubtful - scored[:, 4]) / _SOFTNESS))
+        return Found(scored[:, :4], chances, scored[:, 4] >= self.sure)
 
     def score(self, pixels: Pixels, min_size: float) -> Array:
         """(n, 5) boxes and logits. Those that pass a first look are judged again from their better box."""

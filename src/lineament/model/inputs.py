@@ -1,35 +1,52 @@
-"""The boxes that users give."""
+"""The boxes that users give, and the pixels round them."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lineament.basics.errors import LineamentError
-from lineament.basics.types import Array
+from lineament.basics.images import ImageLike, read_image
+from lineament.basics.types import Array, Pixels
 
 _FORM = "Give boxes as a list of (x1, y1, x2, y2) in pixels"
+_REACH = 0.8  # box sides beyond its box that a fit may read
+
+
+def read_round(image: ImageLike, boxes: Array) -> Pixels:
+    """Like read_image, but of a byte array that needs a copy, such as bgr[..., ::-1], only round the boxes."""
+    if not (isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.ndim == 3):
+        return read_image(image)
+    depth = image.shape[2]
+    if (depth == 3 and image.flags.c_contiguous) or depth not in (3, 4) or not 0 < len(boxes) <= 8:
+        return read_image(image)
+    # The rest stays untouched memory, which costs nothing, and coordinates stay as they are.
+    pixels = np.zeros((*image.shape[:2], 3), np.uint8)
+    reach = _REACH * (boxes[:, 2:] - boxes[:, :2]).max(1, keepdims=True) + 8
+    for left, top, right, bottom in np.nan_to_num(boxes + reach * [-1, -1, 1, 1]).clip(0, 2**31).astype(int):
+        for colour in range(3):
+            pixels[top:bottom, left:right, colour] = image[top:bottom, left:right, colour]
+    return read_image(pixels)
 
 
 def as_boxes(boxes: ArrayLike) -> Array:
     """(n, 4) floats, from one box, several or none."""
     try:
         array = np.array(boxes, float, ndmin=2)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise LineamentError(f"{_FORM}, not {boxes!r:.80}.") from error
     if array.size and (array.ndim != 2 or array.shape[1] != 4):
         raise LineamentError(f"{_FORM}, not an array of shape {np.shape(boxes)}.")
     return array.reshape(-1, 4)
 
 
-def read_boxes(boxes: ArrayLike, width: int, height: int) -> Array:
-    """(n, 4) boxes, each of which covers some of an image of that size."""
-    array = as_boxes(boxes)
-    for box in array.tolist():
-        if fault := box_fault(box, width, height):
+def check_boxes(boxes: Array, width: int, height: int) -> Array:
+    """The boxes, if each covers some of an image of that size."""
+    for box in boxes.tolist():
+        if fault := _box_fault(box, width, height):
             raise LineamentError(f"Box ({', '.join(f'{side:g}' for side in box)}) {fault}. {_FORM}.")
-    return array
+    return boxes
 
 
-def box_fault(box: list[float], width: int, height: int) -> str | None:
+def _box_fault(box: list[float], width: int, height: int) -> str | None:
     x1, y1, x2, y2 = box
     if not abs(x1) + abs(y1) + abs(x2) + abs(y2) < 1e8:
         return "holds NaN or a number too large for a pixel"

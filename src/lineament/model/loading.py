@@ -1,5 +1,6 @@
 """Opening models: the bundled ones by name, and any other by its path."""
 
+import os
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,8 @@ def load(model: PathLike = "accurate") -> Model:
     """The bundled "accurate" or "fast" model, or the model in a file."""
     if isinstance(model, str) and model in BUNDLED:
         return _bundled(model)
-    if not Path(model).exists():
-        raise LineamentError(f"There is no model {model}. Name a file, or one of: {', '.join(BUNDLED)}.")
+    if not (isinstance(model, str | os.PathLike) and os.path.isfile(model)):  # noqa: PTH113 (never raises)
+        raise LineamentError(f"There is no model file {model}. Name a file, or one of: {', '.join(BUNDLED)}.")
     return _open(model)
 
 

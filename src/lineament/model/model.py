@@ -20,7 +20,7 @@ from lineament.model.confidence import Confidence
 from lineament.model.detector import Detector
 from lineament.model.face import Face
 from lineament.model.file import write_parts
-from lineament.model.inputs import read_boxes
+from lineament.model.inputs import as_boxes, check_boxes, read_round
 from lineament.model.search import ExternalDetector, distinct, search
 
 _BATCH = 8  # objects whose crops and channels fit in the processor's cache together
@@ -72,25 +72,28 @@ class Model(Part):
         valid = min_size is None or (isinstance(min_size, Real) and min_size >= 12)
         require(valid, f"min_size is {min_size!r}; give 12 pixels or more.")
         pixels = read_image(image)
-        boxes, frames, sure = search(self.detector, pixels, min_size, all_rotations)
-        fitted = self._fit(pixels, geometry.compose(frames, self.cascade.from_detector), boxes)
-        faces = [face for face, kept in zip(fitted, sure, strict=True) if kept or face.score >= 0.5]
-        faces.sort(key=lambda face: -face.score)
+        (boxes, chances, sure), frames = search(self.detector, pixels, min_size, all_rotations)
+        frames = geometry.compose(frames, self.cascade.from_detector)
+        step = max_faces if max_faces and not all_rotations else len(boxes) + 1
+        faces: list[Face] = []
+        for first in range(0, len(boxes), step):
+            # No score exceeds its box's chance, so the remaining boxes cannot enter the result.
+            if len(faces) >= step and faces[step - 1].score >= np.float32(chances[first]):
+                break
+            part = slice(first, first + step)
+            fitted = self.fit_frames(pixels, frames[part], boxes[part], chances[part])
+            faces += [
+                face for face, kept in zip(fitted, sure[part], strict=True) if kept or face.score >= 0.5
+            ]
+            faces.sort(key=lambda face: -face.score)
         return (distinct(faces) if all_rotations else faces)[:max_faces]
 
     def predict(self, image: ImageLike, boxes: ArrayLike) -> list[Face]:
         """One Face for each (x1, y1, x2, y2), in order. Any detector's boxes will do."""
-        pixels = read_image(image)
-        checked = read_boxes(boxes, pixels.shape[1], pixels.shape[0])
-        return self._fit(pixels, geometry.box_frames(checked), checked)
-
-    def follow(self, image: ImageLike, shapes: ArrayLike) -> list[Face]:
-        """One Face near each of (k, n, 2) shapes, such as the last frame's. They may have any roll."""
-        points = np.asarray(shapes, float)
-        expected = (len(self.layout), 2)
-        require(points.shape[1:] == expected, f"Give shapes as (k, {expected[0]}, 2), not {points.shape}.")
-        frames = geometry.fit_similarity(self.cascade.starts[0], points)
-        return self._fit(read_image(image), frames, geometry.frame_boxes(frames, self.cascade.aspect))
+        given = as_boxes(boxes)
+        pixels = read_round(image, given)
+        check_boxes(given, pixels.shape[1], pixels.shape[0])
+        return self.fit_frames(pixels, geometry.box_frames(given), given)
 
     def with_detector(self, detector: Callable[[Pixels], ArrayLike]) -> "Model":
         """A copy that finds boxes by calling `detector` with an (H, W, 3) RGB array."""
@@ -105,12 +108,17 @@ class Model(Part):
             )
         write_parts(path, {part.name: getattr(self, part.name) for part in fields(self)})
 
-    def _fit(self, pixels: Pixels, frames: Array, boxes: Array) -> list[Face]:
+    def fit_frames(
+        self, pixels: Pixels, frames: Array, boxes: Array, ceilings: Array | None = None
+    ) -> list[Face]:
+        """What predict, detect and the tracker share: a Face in each frame, with nothing checked."""
         faces = []
         for first in range(0, len(frames), _BATCH):
             batch = frames[first : first + _BATCH]
             fit = self.cascade.run(pixels[None], np.zeros(len(batch), np.intp), batch)
             points, scores = fit.points(), self.confidence(fit)
+            if ceilings is not None:
+                scores[:, -1] = np.minimum(scores[:, -1], ceilings[first : first + _BATCH])
             if fit.present is not None:
                 points[~fit.present], scores[:, :-1][~fit.present] = np.nan, 0
             for i, box in enumerate(boxes[first : first + _BATCH].tolist()):

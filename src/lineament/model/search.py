@@ -7,16 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineament.basics import geometry
-from lineament.basics.errors import require
 from lineament.basics.types import Array, Pixels
 from lineament.channels.crop import as_images, crop_image
 from lineament.model.boxes import suppress
 from lineament.model.detector import Detector, Found
 from lineament.model.face import Face
-from lineament.model.inputs import as_boxes, box_fault
+from lineament.model.inputs import as_boxes, check_boxes
 
 _TURNS = 8  # which leaves a roll of at most 22.5 degrees
-_MAX_OBJECTS = 500  # of min_size along a square image's side; the scan's memory grows with its square
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,37 +28,33 @@ class ExternalDetector(Detector):
         height, width, depth = pixels.shape
         found = self.function(pixels if depth == 3 else pixels.repeat(3, axis=2))
         boxes = as_boxes([] if found is None else found)
-        usable = np.array([not box_fault(box, width, height) for box in boxes.tolist()], bool)
-        boxes = boxes[usable & (geometry.box_size(boxes) >= 0.8 * min_size)]
-        return Found(boxes, np.ones(len(boxes), bool))
+        # Detectors do report specks and boxes beyond the edge, but a reversed box is in another convention.
+        sides, inside = boxes[:, 2:] - boxes[:, :2], [width - 1, height - 1]
+        unseen = ((boxes[:, 2:] < 0) | (boxes[:, :2] > inside) | (sides <= 1)).any(1)
+        useless = (unseen | (sides.mean(1) < 0.8 * min_size)) & (sides >= 0).all(1)
+        return Found.certain(check_boxes(boxes[~useless], width, height))
+
+    def default_min_size(self, width: int, height: int) -> float:
+        return 0
 
 
 def search(
     detector: Detector, pixels: Pixels, min_size: float | None, all_rotations: bool
-) -> tuple[Array, Array, Array]:
-    """The boxes, the frames in which to fit them, and which of them the detector is sure of."""
-    height, width, _ = pixels.shape
+) -> tuple[Found, Array]:
+    """What the detector finds, the likeliest first, and the frames in which to fit it."""
     if min_size is None:
-        min_size = max(32, height / 50, width / 50)
-    least = (height * width) ** 0.5 / _MAX_OBJECTS
-    require(
-        min_size >= least,
-        f"min_size is {min_size:g}; for {width} x {height} pixels give {least + 1:.0f} or more.",
-    )
-    boxes, sure = detector.find(pixels, min_size)
-    results = [(boxes, geometry.box_frames(boxes), sure)]
-    if all_rotations:
-        results += [
-            _search_turned(detector, pixels, min_size, k * 2 * np.pi / _TURNS) for k in range(1, _TURNS)
-        ]
-        boxes, frames, sure = map(np.concatenate, zip(*results, strict=True))
-        return boxes, frames, sure
-    return results[0]
+        min_size = detector.default_min_size(pixels.shape[1], pixels.shape[0])
+    found = detector.find(pixels, min_size)
+    frames = geometry.box_frames(found.boxes)
+    if not all_rotations:
+        return found, frames
+    turned = [_search_turned(detector, pixels, min_size, k * 2 * np.pi / _TURNS) for k in range(1, _TURNS)]
+    boxes, chances, sure, frames = map(np.concatenate, zip((*found, frames), *turned, strict=True))
+    order = np.argsort(-chances, kind="stable")
+    return Found(boxes[order], chances[order], sure[order]), frames[order]
 
 
-def _search_turned(
-    detector: Detector, pixels: Pixels, min_size: float, angle: float
-) -> tuple[Array, Array, Array]:
+def _search_turned(detector: Detector, pixels: Pixels, min_size: float, angle: float) -> tuple[Array, ...]:
     """Search a turned copy, no larger than `min_size` needs. Only a good fit confirms what is found there."""
     height, width, _ = pixels.shape
     scale, cos, sin = max(1, min_size / 40), abs(np.cos(angle)), abs(np.sin(angle))
@@ -68,15 +62,14 @@ def _search_turned(
     columns = (int((width * cos + height * sin) / scale) // 16 + 1) * 16
     factor = scale * np.exp(1j * angle)
     to_image = geometry.similarity(factor, complex(width, height) / 2 - factor * complex(columns, rows) / 2)
-    boxes, _ = detector.find(as_images(crop_image(pixels, to_image, rows, columns))[0], min_size / scale)
+    boxes, chances, _ = detector.find(
+        as_images(crop_image(pixels, to_image, rows, columns))[0], min_size / scale
+    )
     frames = geometry.compose(to_image, geometry.box_frames(boxes))
     half = (boxes[:, 2:] - boxes[:, :2]) * scale / 2
     half = half[:, ::-1] if sin > 0.9 else half
-    return (
-        np.concatenate([frames[..., 2] - half, frames[..., 2] + half], axis=1),
-        frames,
-        np.zeros(len(boxes), bool),
-    )
+    boxes = np.concatenate([frames[..., 2] - half, frames[..., 2] + half], axis=1)
+    return boxes, chances, np.zeros(len(boxes), bool), frames
 
 
 def distinct(faces: list[Face]) -> list[Face]:

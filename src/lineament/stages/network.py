@@ -1,18 +1,32 @@
 """Small integer networks: the regressor inside histogram stages, the confidence and the detector."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from lineament.basics.kernels import inner, kernel
 from lineament.basics.parts import Part
 from lineament.basics.types import Array, Floats, Pixels
-from lineament.basics.vectors import add_products, at_least, at_most, convert, full, load, store
+from lineament.basics.vectors import at_least, at_most, convert, full, load, products, store
 from lineament.channels.orientation import LEVELS
 
-BLOCK = 16  # outputs that are computed together
+BLOCK = 16  # inputs, and outputs, that are computed together
+MAX_SWING = (2**15 - 1) // LEVELS
 Shape = tuple[int, int, int]
+
+
+def swing(weights: Array) -> Array:
+    """(sets, outputs): the largest sum of like-signed weights among the eight that share a 16-bit sum.
+
+    Within MAX_SWING no such sum overflows, which saves three eighths of the multiplications on AVX2.
+    """
+    groups = weights.reshape(len(weights), -1, 4, 2, 2, weights.shape[-1])
+    # Half the magnitudes, plus or minus half the sum; in slices, which is quick enough for every load.
+    eight = [
+        groups[:, :, k, :, i].astype(np.result_type(weights, np.int16)) for k in range(4) for i in (0, 1)
+    ]
+    return (reduce(np.add, map(abs, eight)) + abs(reduce(np.add, eight))).max((1, 2)) / 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +45,9 @@ class Layer(Part):
 
     def __post_init__(self) -> None:
         sets, height, width, inputs, outputs = self.array("weights", np.int8, *[None] * 5)
-        self.expect(self.weights.size and inputs % 8 == 0 and height * width * inputs < 2**17, "bad sizes")
+        whole = inputs % 8 == 0 and width * inputs % BLOCK == 0
+        self.expect(self.weights.size and whole and height * width * inputs < 2**17, "bad sizes")
+        self.expect((swing(self.weights) <= MAX_SWING).all(), "weights whose sums could overflow")
         self.array("scale", np.float32, sets, outputs)
         self.array("bias", np.float32, sets, outputs)
         self.whole("stride", 1, 16)
@@ -87,24 +103,22 @@ class Network(Part):
 
 @inner
 def _sum_windows(
-    zero: Array, inputs: Pixels, starts: tuple[int, ...], window: Shape, weights: Array, at: int
+    sums: Array, inputs: Pixels, starts: tuple[int, ...], window: Shape, weights: Array, at: int
 ) -> Array:
-    """One block of outputs for the windows at `starts`. Two running sums hide the products' latency."""
+    """One block of outputs for the windows at `starts`."""
     height, length, line = window
-    even, odd = zero, zero
     for y in range(height):
-        for x in range(y * line, y * line + length, 8):
-            even = add_products(even, inputs, starts, x, load(weights, at, 64))
-            odd = add_products(odd, inputs, starts, x + 4, load(weights, at + 64, 64))
-            at += 128
-    return even + odd
+        for x in range(y * line, y * line + length, BLOCK):
+            sums = sums + products(inputs, starts, x, weights, at)
+            at += BLOCK * BLOCK
+    return sums
 
 
 @kernel
 def _run(inputs: Pixels, table: Array, weights: Array, terms: Floats) -> Floats:
     count, rows, columns, depth = inputs.shape
     out = np.empty((0, 0, 0, 0), np.float32)
-    tile = np.empty(4 * BLOCK, np.int32)
+    tile = np.empty(2 * BLOCK, np.int32)
     for layer in range(len(table)):
         sets, height, width, stride, blocks, weights_at, terms_at = table[layer]
         window = (height, width * depth, columns * depth)
@@ -120,38 +134,27 @@ def _run(inputs: Pixels, table: Array, weights: Array, terms: Floats) -> Floats:
         hidden = np.empty((0 if last else count, down, across, blocks * BLOCK), np.uint8)
         if last:
             out = np.empty((count, down, across, blocks * BLOCK), np.float32)
-        for group in range(sets):
-            # Four windows that share weights go together, which reads those weights once.
-            for first in range(group, len(starts), 4 * sets):
-                together = min(4, (len(starts) - first + sets - 1) // sets)
-                end = first + (together - 1) * sets
-                four = (
-                    starts[first],
-                    starts[min(first + sets, end)],
-                    starts[min(first + 2 * sets, end)],
-                    starts[end],
-                )
-                for block in range(blocks):
-                    unit = group * blocks + block
-                    at = weights_at + unit * height * window[1] * BLOCK
-                    if together == 1:
-                        store(
-                            tile,
-                            0,
-                            _sum_windows(full(np.int32(0), 16), inputs, (four[0],), window, weights, at),
-                        )
+        for unit in range(sets * blocks):
+            group, block = divmod(unit, blocks)
+            at = weights_at + unit * height * window[1] * BLOCK
+            scale, bias = load(terms, terms_at + 32 * unit, 16), load(terms, terms_at + 32 * unit + 16, 16)
+            # Windows that share weights go together, which reads those weights once.
+            first = group
+            while first < len(starts):
+                together = 2 if first + 1 * sets < len(starts) else 1
+                if together == 1:
+                    one = (starts[first],)
+                    store(tile, 0, _sum_windows(full(np.int32(0), 16), inputs, one, window, weights, at))
+                else:
+                    own = starts[first], starts[first + sets]
+                    store(tile, 0, _sum_windows(full(np.int32(0), 32), inputs, own, window, weights, at))
+                for k in range(together):
+                    value = convert(load(tile, k * BLOCK, 16), np.float32) * scale + bias
+                    to = (first * blocks + block) * BLOCK
+                    if last:
+                        store(out, to, value)
                     else:
-                        store(tile, 0, _sum_windows(full(np.int32(0), 64), inputs, four, window, weights, at))
-                    scale, bias = (
-                        load(terms, terms_at + 32 * unit, 16),
-                        load(terms, terms_at + 32 * unit + 16, 16),
-                    )
-                    for k in range(together):
-                        value = convert(load(tile, k * BLOCK, 16), np.float32) * scale + bias
-                        to = ((first + k * sets) * blocks + block) * BLOCK
-                        if last:
-                            store(out, to, value)
-                        else:
-                            store(hidden, to, convert(at_most(at_least(value + 0.5, 0), LEVELS), np.uint8))
+                        store(hidden, to, convert(at_most(at_least(value + 0.5, 0), LEVELS), np.uint8))
+                    first += sets
         inputs, rows, columns, depth = hidden, down, across, blocks * BLOCK
     return out

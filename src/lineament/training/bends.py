@@ -3,7 +3,7 @@
 import numpy as np
 
 from lineament.basics.kernels import clamp, kernel
-from lineament.basics.types import Floats
+from lineament.basics.types import Array, Floats
 from lineament.channels.crop import BEND_STEP
 
 
@@ -14,16 +14,22 @@ class Bends:
         rows, columns = np.mgrid[: (height - 1) // BEND_STEP + 2, : width // BEND_STEP + 1]
         self.grid = rows.shape
         nodes = ((columns * BEND_STEP - width / 2) + 1j * (rows * BEND_STEP - height / 2)).ravel() / size
-        covariance = ripple**2 * np.exp(-(abs(nodes[:, None] - nodes) ** 2) / (2 * 0.25**2))
-        values, vectors = np.linalg.eigh(covariance)
+        # Offsets a quarter of the object apart are correlated, by a Gaussian, which separates into the axes.
+        ripples = np.kron(*(_waves(np.arange(count) * BEND_STEP / size / 0.25) for count in self.grid))
+        ripples = ripple * ripples[:, np.argsort((ripples**2).sum(0), kind="stable")[-48:]]
         # A dome that moves as a whole is how a solid object changes when it turns away from the camera.
         dome = turn * np.exp(-(abs(nodes) ** 2) / (2 * 0.33**2))
-        modes = np.column_stack([vectors[:, -48:] * np.sqrt(np.maximum(values[-48:], 0)), dome])
+        modes = np.column_stack([ripples, dome])
         self.modes = (modes * size).astype(np.float32)
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         amounts = rng.standard_normal((count, self.modes.shape[1], 2), np.float32).clip(-2.5, 2.5)
         return (self.modes @ amounts).reshape(count, *self.grid, 2)
+
+
+def _waves(places: Array) -> Array:
+    values, vectors = np.linalg.eigh(np.exp(-((places[:, None] - places) ** 2) / 2))
+    return (vectors * np.sqrt(np.maximum(values, 0)))[:, -16:]
 
 
 @kernel

@@ -10,6 +10,7 @@ from lineament.basics.threads import ordered_map
 from lineament.basics.types import Floats
 from lineament.stages.crop import Crop
 from lineament.stages.fit import Fit, Stage
+from lineament.training.mean_shape import MeanShape
 from lineament.training.samples import BATCH, Batch, Samples
 from lineament.training.settings import Settings
 
@@ -22,6 +23,7 @@ class Course:
     seed: int
     stages: list[Stage] = field(default_factory=list)
     report: Callable[[float], None] = lambda fraction: None  # how far the current stage has come
+    effort: float = 1.0  # multiplies every number of samples
     _reached: dict[int, tuple[int, Fit]] = field(default_factory=dict)
 
     @property
@@ -41,7 +43,7 @@ class Course:
 
     def scaled(self, count: int) -> int:
         """A number of samples that suits 3,000 objects, adjusted to the number that there are."""
-        return int(count * np.clip((len(self.samples.sources) / 3000) ** 0.65, 0.03, 3))
+        return int(count * self.effort * np.clip((len(self.samples.sources) / 3000) ** 0.8, 0.02, 3))
 
     def batch(self, index: int) -> Batch:
         """Batch number `index`, after the stages so far. Fresh samples differ from stage to stage."""
@@ -80,6 +82,10 @@ class Trainer(Settings):
 
     def check(self, earlier: list["Trainer"], samples: Samples) -> None:
         """Refuse impossible settings, before any stage is trained."""
+
+    def resolution(self, mean: MeanShape) -> float:
+        """The object size, in pixels, at which the stage crops; 0 if it does not."""
+        return 0
 
     def effort(self) -> float:
         """Roughly the seconds that it takes on 3,000 objects, to share out the progress bar."""

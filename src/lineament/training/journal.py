@@ -8,7 +8,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from lineament.basics.errors import LineamentError
+from lineament.basics.errors import LineamentError, require
 from lineament.model.file import read_parts, write_parts
 
 Report = Callable[[float], None]
@@ -37,10 +37,16 @@ class Journal:
         """Steps in `file` are reused if a run with the same data, recipe and seed left them."""
         self._file, self._done = file, {"fingerprint": fingerprint}
         if file:
+            saved: dict[str, Any] = {}
             with suppress(LineamentError):
-                if (saved := read_parts(file)).get("fingerprint") == fingerprint and len(saved) > 1:
-                    self._done = saved
-                    self.say(f"Resuming from {file}.")
+                saved = read_parts(file)
+            ours = "fingerprint" in saved or not file.exists()
+            require(
+                ours, f"{file} exists and is not a checkpoint of training. Remove it, or name another file."
+            )
+            if saved.get("fingerprint") == fingerprint and len(saved) > 1:
+                self._done = saved
+                self.say(f"Resuming from {file}.")
             # Written at once, so that a folder that cannot take the model is found before the work.
             write_parts(file, self._done)
         self._bar.update(self._task, total=effort)

@@ -9,7 +9,7 @@ from lineament.basics.kernels import kernel
 from lineament.basics.types import Array, Floats, Pixels
 from lineament.basics.vectors import load, store
 from lineament.channels.orientation import LEVELS
-from lineament.stages.network import Layer, Network, Shape
+from lineament.stages.network import MAX_SWING, Layer, Network, Shape, swing
 
 _CENTRE, _SPREAD = 20, 16  # roughly the mean and deviation of input levels
 Loss = Callable[[Floats], Array]  # from (n, outputs) to the gradient of each sample's loss
@@ -142,7 +142,8 @@ class Learner:
         layers, unit = [], np.full(self.layers[0].input_shape, 1 / _SPREAD)
         for layer, peak in zip(self.layers, peaks, strict=True):
             weights = layer.weights * unit[: layer.window[0], : layer.window[1]].reshape(1, -1, 1)
-            step = np.maximum(abs(weights).max(1), 1e-12) / 127
+            # Rounding can add a half to each of the eight weights of a swing.
+            step = np.maximum(abs(weights).max(1) / 127, swing(weights) / (MAX_SWING - 4)) + 1e-14
             whole = np.rint(weights / step[:, None])
             bias = layer.bias - (_CENTRE * whole.sum(1) * step if not layers else 0)
             # A unit that the examples barely woke may fire harder later.

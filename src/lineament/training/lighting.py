@@ -1,4 +1,4 @@
-"""Augmentation of grey levels: things in front of the object, uneven light, blur and noise."""
+"""Augmentation of grey levels: things in front of the object, cuts, uneven light, blur and noise."""
 
 import numpy as np
 
@@ -22,6 +22,16 @@ def cover(crops: Floats, places: Array, size: float, chance: float, rng: np.rand
         level = rng.uniform(0, 230, n) - 110 * contrast
         blots = np.column_stack([np.nan_to_num(centres), radii, rng.uniform(0, np.pi, n), contrast, level])
         _paste(crops, hit, rng.integers([count, height, width], size=(n, 3)), blots)
+
+
+def cut_off(crops: Floats, boxes: Array, chance: float, rng: np.random.Generator) -> None:
+    """Let a picture's edge, which crops continue, take up to a third from sides of some (n, 4) boxes."""
+    chosen = rng.random((len(crops), 1)) < chance * 1.3
+    for i, side in np.argwhere(chosen & (rng.random((len(crops), 4)) < 0.35)):
+        lines = crops[i] if side % 2 else crops[i].T
+        near, far = boxes[i, side], boxes[i, side ^ 2]
+        edge = int(np.clip(near + (far - near) * (0.36 * rng.random() ** 1.5 - 0.03), 0, len(lines) - 1))
+        lines[slice(edge) if side < 2 else slice(edge, None)] = lines[edge]
 
 
 def relight(crops: Floats, size: float, strength: float, rng: np.random.Generator) -> None:

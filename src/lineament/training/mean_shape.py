@@ -34,10 +34,10 @@ class MeanShape:
     def size(self) -> float:
         """The object's size, the unit of every length in a recipe: the side of a square of the shape's area.
 
-        A shape that is nearly a line, or a single point, borrows from its length or its box.
+        A long shape, whose ends swing far when it turns, or a single point, borrows from its length or its box.
         """
         sides = np.ptp(self.points, axis=0)
-        return max(float(np.sqrt(sides.prod())), float(sides.max()) / 3, 0.25)
+        return max(float(np.sqrt(sides.prod())), float(sides.max()) / 1.5, 0.25)
 
     def framed(self, size: float, margin: float) -> tuple[Floats, int, int]:
         """The shape at `size` pixels, centred in a crop with that margin; and the crop's height and width."""

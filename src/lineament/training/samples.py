@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from lineament.basics import geometry
+from lineament.basics.errors import require
 from lineament.basics.layouts import Layout
 from lineament.basics.types import Array, Floats, Pixels
 from lineament.channels.crop import as_images, crop
 from lineament.shapes.anatomy import aspect_ratios
 from lineament.stages.fit import Fit
 from lineament.training.bends import Bends, follow_bends
-from lineament.training.lighting import cover, relight
+from lineament.training.lighting import cover, cut_off, relight
 from lineament.training.settings import Settings, setting
 from lineament.training.sources import Sources
 
@@ -36,6 +37,10 @@ class SampleSettings(Settings):
     cover: float = setting(0.3, 0, 1)
     lighting: float = setting(1.0, 0, 2)
     balance: float = setting(1.0, 0, 4)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(len(self.zoom) == 2, f"zoom is {list(self.zoom)}; give its least and its greatest value.")
 
 
 @dataclass
@@ -117,6 +122,7 @@ class Samples:
             truth[mirrored] = truth[mirrored][:, self.layout.mirror]
         cover(pictures, truth, sources.size, settings.cover, rng)
         relight(pictures, sources.size, settings.lighting, rng)
+        cut_off(pictures, geometry.bounding_box(truth), settings.cover / 8, rng)
         return as_images(pictures), truth, frames
 
     def _jitter(self, frames: Array, rng: np.random.Generator) -> Array:

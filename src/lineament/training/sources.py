@@ -17,6 +17,7 @@ from lineament.training.mean_shape import MeanShape
 MEMORY = 3 * 2**30  # for the patches; more objects than fit get a lower resolution
 MARGIN = 0.55
 _ELSEWHERE = 3000  # patches without an object
+_BLANK = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,10 @@ def cut_sources(data: Dataset, boxes: Array, mean: MeanShape, size: float, seed:
         )
 
     patches = np.empty((len(data) + 2 * _ELSEWHERE, height, width, 1), np.uint8)
-    used = len(data)
+    # Blank and noisy patches come first: where objects fill their pictures, there are no others.
+    used = len(data) + _BLANK
+    noise = np.random.default_rng(seed).normal(0, 1, (_BLANK, height, width, 1))
+    patches[len(data) : used] = (128 + noise.T * (1.3 ** np.arange(_BLANK) - 1)).T.clip(0, 255)
     for members, cuts in ordered_map(cut, enumerate(images)):
         patches[members], rest = cuts[: len(members)], cuts[len(members) :][: len(patches) - used]
         patches[used : used + len(rest)] = rest

@@ -33,7 +33,6 @@ from lineament.training.recipe import Recipe, RecipeLike, read_recipe
 from lineament.training.samples import Samples
 from lineament.training.sources import Sources, cut_sources
 from lineament.training.trainers.confidence import normaliser_for
-from lineament.training.trainers.crop import CropTrainer
 
 _OVERSAMPLING = 1.25  # of the sources against the finest crop, since each warp blurs a little
 _DETECTOR_EFFORT = {"scanner": 15, "verifier": 30}
@@ -68,9 +67,7 @@ def train(
         data = _trainable(data, journal)
         faces = face_detector or load().detector
         choice = choose(data, plan.detector.kind, faces)
-        journal.say(
-            f"{len(data)} objects of {len(data.layout)} points. Detection will use {choice.reason}."
-        )
+        journal.say(f"{len(data)} objects of {len(data.layout)} points. Detection will use {choice.reason}.")
         course, held_out = _prepare(data, plan, choice, int(seed))
         effort = sum(stage.effort() for stage in (*plan.stages, plan.confidence)) * course.scaled(1000) / 1000
         effort += sum(_DETECTOR_EFFORT.values()) * (choice.kind == "train")
@@ -130,12 +127,12 @@ def _prepare(data: Dataset, plan: Recipe, choice: Choice, seed: int) -> tuple[Co
     kept = np.setdiff1d(np.arange(len(data)), held)
     in_box = geometry.apply(geometry.invert(geometry.box_frames(choice.boxes[:, 0])), data.points)
     mean = MeanShape.of(in_box[kept], data.layout.mirror if plan.samples.alter else None)
-    size = _OVERSAMPLING * max(stage.size for stage in plan.stages if isinstance(stage, CropTrainer))
+    size = _OVERSAMPLING * max(stage.resolution(mean) for stage in plan.stages)
     sources = cut_sources(data, choice.boxes, mean, size, seed)
     samples = Samples(sources.subset(kept), data.layout, plan.samples)
     for position, stage in enumerate(plan.stages):
         stage.check(list(plan.stages[:position]), samples)
-    return Course(samples, seed), sources.subset(held)
+    return Course(samples, seed, effort=plan.effort), sources.subset(held)
 
 
 def _train_cascade(

@@ -102,7 +102,7 @@ class View:
 
     def _fit(self, frame: Array) -> Sighting:
         # The box is left empty, since a track's box follows from its smoothed points.
-        (face,) = self.model._fit(self.pixels, frame[None], np.zeros((1, 4)))
+        (face,) = self.model.fit_frames(self.pixels, frame[None], np.zeros((1, 4)))
         place = Place.of(face.points, self.model.cascade.starts[0], float(np.hypot(*frame[:, 0])))
         return Sighting(face, place, appearance(self.pixels, place.frame))
 

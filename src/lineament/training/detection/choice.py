@@ -79,7 +79,7 @@ def _find_faces(data: Dataset, images: list[Path], faces: Detector) -> tuple[Arr
     """The face box that holds each object's points, else NaN; and the share in `images` that have one."""
     members, points = data.by_image(), data.points
     found = np.full((len(data), 4), np.nan)
-    results = ordered_map(lambda image: search(faces, read_image(image), None, False)[0], images)
+    results = ordered_map(lambda image: search(faces, read_image(image), None, False)[0].boxes, images)
     for image, boxes in zip(images, results, strict=True):
         centres, sizes = geometry.box_centre(boxes), geometry.box_size(boxes)
         for i in members[image]:

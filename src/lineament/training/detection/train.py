@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -16,7 +18,7 @@ from lineament.model.detector import Scanner, Verifier, Window, WindowDetector
 from lineament.stages.network import Network
 from lineament.training.detection.patches import SMALLEST, Cutter, Picture, Scene, usual_aspect, window_round
 from lineament.training.learner import Learner, Plan
-from lineament.training.lighting import cover, relight
+from lineament.training.lighting import cover, cut_off, relight
 from lineament.training.settings import Settings, setting
 
 _STEP, _OBJECTS = 128, 48  # samples in one step of descent, and how many of them show an object
@@ -40,6 +42,16 @@ class DetectorSettings(Settings):
     sure: float = setting(3.0, -20, 20)
 
 
+class _Pool(NamedTuple):
+    """Patches, of which the hard ones are drawn more often."""
+
+    patches: Pixels
+    cumulative: Array
+
+    def choose(self, count: int, rng: np.random.Generator) -> Array:
+        return np.searchsorted(self.cumulative, rng.random(count) * self.cumulative[-1])
+
+
 class DetectorTraining:
     def __init__(self, scenes: Sequence[Scene], mirror: bool, settings: DetectorSettings, seed: int) -> None:
         self.settings, self.seed = settings, seed
@@ -59,8 +71,14 @@ class DetectorTraining:
 
     def scanner(self, report: Callable[[float], None]) -> Scanner:
         aspect = self.cutter.aspect
-        window = window_round(aspect, 21, 8)
-        plans = [Plan(16, (4, 4), 2), Plan(16, (3, 3)), Plan(32), Plan(OUTPUTS)]
+        window = window_round(aspect, 20, 10)
+        plans = [
+            Plan(16, (4, 4), 2),
+            Plan(16, (3, 3)),
+            Plan(16, _fitting(window, 3)),
+            Plan(32),
+            Plan(OUTPUTS),
+        ]
 
         def miner(network: Network | None) -> Propose:
             def propose(pixels: Pixels, rng: np.random.Generator) -> Array:
@@ -80,12 +98,11 @@ class DetectorTraining:
 
     def verifier(self, scanner: Scanner, report: Callable[[float], None]) -> Verifier:
         aspect, width = self.cutter.aspect, self.settings.width
-        window = window_round(aspect, 32, 16)
-        third = (min(4, window.height // 4 - 3), min(4, window.width // 4 - 3))
+        window = window_round(aspect, 30, 15)
         plans = [
             Plan(width, (4, 4), 2),
             Plan(width, (3, 3)),
-            Plan(2 * width, third, 2, dropout=0.1),
+            Plan(2 * width, _fitting(window, 3), 2, dropout=0.1),
             Plan(128),
             Plan(OUTPUTS),
         ]
@@ -126,23 +143,36 @@ class DetectorTraining:
         network, mistakes = None, self.objects[:0]
         for turn in range(rounds):
             fresh = self._mine(miner(network), max(steps * _STEP // 100, 100), key, turn)
-            old = mistakes[
-                np.sort(self._rng(key, turn).permutation(len(mistakes))[: max(_PATCHES - len(fresh), 0)])
-            ]
-            mistakes = np.concatenate([old, fresh])
+            old = np.argsort(-self._surprise(window, network, mistakes, -1), kind="stable")
+            mistakes = np.concatenate([mistakes[old[: max(_PATCHES - len(fresh), 0)]], fresh])
             require(len(mistakes), "The images show too little besides the objects to train a detector on.")
             mistakes.flags.writeable = False
+            pools = [
+                _Pool(patches, np.cumsum(self._surprise(window, network, patches, sign) + floor))
+                for patches, sign, floor in ((self.objects, 1, 0.15), (mistakes, -1, 0.03))
+            ]
             seeds = (self._rng(key, turn, step, 0) for step in range(steps))
-            typical = []
-            for inputs, targets in ordered_map(
-                lambda rng, pool=mistakes: self._draw(window, pool, rng), seeds
-            ):  # type: ignore[misc]
-                learner.step(inputs, lambda outputs, wanted=targets: _gradient(outputs, wanted))  # type: ignore[misc]
+            typical: list[Pixels] = []
+            for inputs, targets in ordered_map(partial(self._draw, window, *pools), seeds):
+                learner.step(inputs, partial(_gradient, targets))
                 typical = [*typical[-7:], inputs]
                 report(learner.taken / learner.steps)
             network = learner.export(np.concatenate(typical))
         assert network is not None
         return network
+
+    def _surprise(self, window: Window, network: Network | None, patches: Pixels, sign: int) -> Array:
+        """0 to 1 for each patch: how far the network is from giving it a logit of that sign."""
+        if network is None or not len(patches):
+            return np.ones(len(patches))
+        to_patch = window.transforms(self.cutter.frame)
+
+        def logits(rows: Array) -> Floats:
+            crops = crop(patches, rows, np.tile(to_patch, (len(rows), 1, 1)), *window.crop_size, None)
+            return network(window.levels(crops))[:, 0, 0, 0]
+
+        batches = np.array_split(np.arange(len(patches)), len(patches) // 64 + 1)
+        return expit(-sign * np.concatenate(list(ordered_map(logits, batches))) / 2).astype(float)
 
     def _mine(self, propose: Propose, count: int, *key: int) -> Pixels:
         """Mistakes in `count` pictures, which are mostly the ones that have all their objects boxed."""
@@ -155,16 +185,15 @@ class DetectorTraining:
 
         return np.concatenate(list(ordered_map(search, enumerate(chosen))))
 
-    def _draw(self, window: Window, mistakes: Pixels, rng: np.random.Generator) -> tuple[Pixels, Array]:
+    def _draw(
+        self, window: Window, objects: _Pool, mistakes: _Pool, rng: np.random.Generator
+    ) -> tuple[Pixels, Array]:
         """One step's inputs, the objects first, and the box outputs that those should give."""
-        chosen = (
-            rng.integers(len(self.objects), size=_OBJECTS),
-            rng.integers(len(mistakes), size=_STEP - _OBJECTS),
-        )
+        chosen = objects.choose(_OBJECTS, rng), mistakes.choose(_STEP - _OBJECTS, rng)
         # An object may lie anywhere between two windows and two scales; a mistake is one where it was found.
         play = np.where(np.arange(_STEP) < _OBJECTS, 1, 0.5)
         zoom, shift = (
-            np.exp(play * rng.uniform(-0.21, 0.21, _STEP)),
+            np.exp(play * rng.uniform(-0.23, 0.23, _STEP)),
             play[:, None] * rng.uniform(-0.11, 0.11, (_STEP, 2)),
         )
         frames = geometry.similarity(
@@ -173,18 +202,24 @@ class DetectorTraining:
         if self.cutter.mirror:
             frames[rng.random(_STEP) < 0.5, :, 0] *= -1
         to_patch = np.split(window.transforms(geometry.compose(self.cutter.frame, frames)), [_OBJECTS])
-        parts = zip((self.objects, mistakes), chosen, to_patch, strict=True)
+        parts = zip((objects.patches, mistakes.patches), chosen, to_patch, strict=True)
         crops = np.concatenate(
             [crop(patches, rows, to, *window.crop_size, None) for patches, rows, to in parts]
         )
-        centre = window.transforms(np.eye(2, 3))[:, 2] * -window.size
-        cover(crops, centre + rng.uniform(-0.5, 0.5, (_STEP, 1, 2)) * window.size, window.size, 0.2, rng)
+        to_window = geometry.invert(window.transforms(frames))
+        cover(crops, geometry.apply(to_window, rng.uniform(-0.5, 0.5, (_STEP, 1, 2))), window.size, 0.2, rng)
         relight(crops, 1.5 * window.size, 1, rng)
+        cut_off(crops, geometry.frame_boxes(to_window, self.cutter.aspect), 0.04, rng)
         half = 1 / (1 + np.exp(np.outer(self.aspects[chosen[0]], [1, -1])))
         return window.levels(crops), encode(np.hstack([-half, half]), frames[:_OBJECTS], self.cutter.aspect)
 
 
-def _gradient(outputs: Floats, boxes: Array) -> Array:
+def _fitting(window: Window, side: int) -> tuple[int, int]:
+    """The third layer's window, which a thin object may leave less room for."""
+    return min(side, window.height // 4 - 3), min(side, window.width // 4 - 3)
+
+
+def _gradient(boxes: Array, outputs: Floats) -> Array:
     """Of the cross-entropy, and of a Huber loss on the objects' boxes."""
     gradient = np.zeros_like(outputs)
     gradient[:, 0] = expit(outputs[:, 0]) - (np.arange(len(outputs)) < len(boxes))

@@ -59,7 +59,7 @@ class ConfidenceTrainer(ReaderTrainer):
             points + 1,
             extra=2 * _WRONG,
         )
-        return Confidence(reader, _calibrate(course, reader, held_out))
+        return Confidence(reader, _calibrate(course, reader, held_out, max(course.scaled(self.samples), 256)))
 
 
 def _errors(course: Course, batch: Batch) -> Array:
@@ -82,13 +82,15 @@ def _errors(course: Course, batch: Batch) -> Array:
 def _wrong_starts(course: Course, batch: Batch, rng: np.random.Generator) -> list[Batch]:
     """Fits from boxes that are far off or upside down, and from boxes on no object at all."""
     sources = course.samples.sources
-    mean, usual = sources.mean.points, sources.frames[batch.objects[:_WRONG], 0]
+    mean = sources.mean.points
+    usual = sources.mean.frames(batch.truth[:_WRONG], sources.frames[batch.objects[:_WRONG], 0])
     factor = np.exp(rng.normal(0, 0.25, _WRONG) + 1j * rng.uniform(-np.pi, np.pi, _WRONG))
     away = geometry.similarity(factor, geometry.as_complex(rng.normal(0, 0.12, (_WRONG, 2))))
     frames = geometry.compose(usual, away)
-    starts = [(batch.fit.images, batch.fit.owners[:_WRONG], batch.objects[:_WRONG])]
-    if len(sources.empty):
-        starts.append((sources.patches, rng.choice(sources.empty, _WRONG), np.full(_WRONG, -1)))
+    starts = [
+        (batch.fit.images, batch.fit.owners[:_WRONG], batch.objects[:_WRONG]),
+        (sources.patches, rng.choice(sources.empty, _WRONG), np.full(_WRONG, -1)),
+    ]
     wrong = []
     for images, owners, objects in starts:
         fit = Fit.start(images, owners, frames, mean)
@@ -97,16 +99,17 @@ def _wrong_starts(course: Course, batch: Batch, rng: np.random.Generator) -> lis
     return wrong
 
 
-def _calibrate(course: Course, reader: Reader, held_out: Sources) -> Floats:
+def _calibrate(course: Course, reader: Reader, held_out: Sources, most: int) -> Floats:
     """Platt scaling, on objects that neither the cascade nor the reader has seen."""
     settings = replace(course.samples.settings, fresh=True, start="mean", ripple=0.0, turn=0.0, balance=0.0)
-    unseen = Course(Samples(held_out, course.samples.layout, settings), course.seed + 1, course.stages)
+    layout = replace(course.samples.layout, mirror=None)
+    unseen = Course(Samples(held_out, layout, settings), course.seed + 1, course.stages)
 
     def evidence(batch: Batch, _: np.random.Generator) -> Array:
         logits = reader(batch.fit)
         return np.stack([logits, sharpness(batch.fit), np.ones_like(logits), _errors(unseen, batch)], axis=-1)
 
-    table = np.concatenate(list(unseen.map(evidence, min(100 * len(held_out), 6000))))
+    table = np.concatenate(list(unseen.map(evidence, min(100 * len(held_out), 6000, most))))
     return np.array([_logistic(table[:, :-1].reshape(-1, 4)), _logistic(table[:, -1])], np.float32)
 
 

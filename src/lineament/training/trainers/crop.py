@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from lineament.basics.errors import require
 from lineament.stages.crop import MAX_SIDE, Crop
 from lineament.training.course import Course, Trainer
+from lineament.training.mean_shape import MeanShape
 from lineament.training.samples import Samples
 from lineament.training.settings import setting
 
@@ -21,6 +22,9 @@ class CropTrainer(Trainer):
             max(height, width) <= MAX_SIDE,
             f"The crop is {width} x {height}; keep it within {MAX_SIDE} pixels.",
         )
+
+    def resolution(self, mean: MeanShape) -> float:
+        return self.size
 
     def train(self, course: Course) -> Crop:
         return Crop(*course.samples.sources.mean.framed(self.size, self.margin), course.size / self.size)

@@ -8,6 +8,7 @@ import numpy as np
 
 from lineament.basics.errors import require
 from lineament.basics.types import Array, Floats, Pixels
+from lineament.shapes.metrics import placed_mean
 from lineament.stages.histogram import HistogramStage, Reader, Sites
 from lineament.stages.network import BLOCK
 from lineament.training.course import Course, Trainer
@@ -89,12 +90,15 @@ class HistogramTrainer(ReaderTrainer):
 
     def train(self, course: Course) -> HistogramStage:
         sites = self.place_sites(course)
-        residuals = np.concatenate(list(course.map(lambda batch, _: batch.residuals(), 8 * BATCH)))
-        scale = float(np.nanmean(abs(residuals))) + 1e-3
+        count = int(np.clip(course.scaled(self.samples) / 20, 256, 12_000))
+        trial = course.map(lambda batch, _: (batch.residuals(), batch.mirrored), count)
+        residuals, mirrored = map(np.concatenate, zip(*trial, strict=True))
+        scale, lean = float(np.nanmean(abs(residuals))) + 1e-3, label_lean(residuals, mirrored)
 
         def examples(batch: Batch, rng: np.random.Generator) -> Examples:
             """The cascade fits its own training objects too well, so starts borrow each other's errors."""
             residuals, shapes = batch.residuals(), batch.fit.shapes.copy()
+            residuals[batch.mirrored] += lean
             borrowed, inputs, targets = np.nan_to_num(residuals), [], []
             for _ in range(self.repeats):
                 amounts = rng.standard_normal((BATCH, 1, 1), np.float32) * self.shake
@@ -107,6 +111,20 @@ class HistogramTrainer(ReaderTrainer):
         return HistogramStage(
             self.descend(course, sites, examples, _distance_gradient, sites.reference.size, scale)
         )
+
+
+def label_lean(residuals: Floats, mirrored: Array) -> Floats:
+    """What a mirror does to the labels' bias. People place points a little to one side, 300-W's to the right.
+
+    Left as it is, that bias is noise to the learner, and the model then misses every label by it.
+    """
+    if not mirrored.any():
+        return np.zeros_like(residuals[0])
+    plain, flipped = (placed_mean(residuals[rows], 0) for rows in (~mirrored, mirrored))
+    lean = np.nan_to_num(plain - flipped)
+    # It shrinks to nothing where chance could explain it. Samples share pictures, hence the wide allowance.
+    chance = 24 * np.nanmean(residuals**2) / len(residuals)
+    return (lean * max(0, 1 - chance / ((lean**2).mean() + 1e-12))).astype(np.float32)
 
 
 def _distance_gradient(outputs: Floats, targets: Array) -> Array:
