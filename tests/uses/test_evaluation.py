@@ -5,11 +5,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from drawn import RECIPE, kites
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from lineament import Face, Layout, LineamentError
+from lineament import Face, Layout, LineamentError, load, read_dataset
 from lineament.basics.layouts import FACE_68
 from lineament.datasets.dataset import Annotation, Dataset
 from lineament.shapes.pose import mean_face
@@ -51,6 +52,14 @@ def labelled(tmp_path):
         return Dataset(tuple(annotations), layout, "kites.csv")
 
     return make
+
+
+def test_a_single_point_is_measured_against_its_box_or_else_its_image(labelled):
+    one = Layout(("spot",))
+    model = Fixed([[(53, 40)]], one)
+    assert evaluate(model, labelled([[(50, 40)]], layout=one)).mean_error == pytest.approx(3 / 300)
+    boxed = labelled([[(50, 40)]], box=(20, 20, 80, 80), layout=one)
+    assert evaluate(model, boxed, detect=True).mean_error == pytest.approx(3 / 60)
 
 
 def test_the_figures_follow_from_the_errors_of_the_points(labelled):
@@ -191,3 +200,19 @@ def test_cross_validation_refuses_bad_settings_before_it_trains(labelled, traine
     with pytest.raises(LineamentError):
         cross_validate(labelled([SHAPE], [SHAPE]), **{"folds": 2, **options})
     assert not trained
+
+
+def test_the_bundled_model_is_scored_alike_from_boxes_and_from_its_detector(data_folder):
+    data = read_dataset(data_folder / "300w" / "common").subset(range(0, 554, 14))
+    boxed, found = evaluate(load(), data), evaluate(load(), data, detect=True)
+    assert (boxed.normaliser, boxed.detected, found.detected) == ("outer_eyes", 0, 40)
+    assert 0.02 < boxed.mean_error < 0.04
+    assert found.mean_error == pytest.approx(boxed.mean_error, rel=0.1)
+
+
+def test_cross_validation_with_real_training_puts_swapped_labels_first(tmp_path):
+    data = kites(tmp_path, 40, 0)
+    data.annotations[17].points[[0, 4]] = data.annotations[17].points[[4, 0]]
+    report = cross_validate(data, 2, recipe=RECIPE)
+    assert report.worst(1) == [17]
+    assert np.median(report.errors) < 0.03

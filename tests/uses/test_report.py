@@ -65,6 +65,17 @@ def test_the_page_stands_alone_and_draws_the_worst_first_with_labels_on_their_pi
         assert [min(crop.getpixel((int(x), int(y)))) > 200 for x, y in rings] == [True] * 3
 
 
+@pytest.mark.parametrize(("scale", "aspect"), [((0.5, 1), 1), ((1, 0.4), 2.6), ((0.1, 1), 0.5)])
+def test_long_objects_get_pictures_of_their_shape_that_hold_every_point(report, tmp_path, scale, aspect):
+    objects = tuple(replace(a, points=a.points * scale) for a in report.data.annotations)
+    data, sizes = replace(report.data, annotations=objects), np.full(4, np.ptp(SHAPE * scale, axis=0).max())
+    page = page_of(replace(report, data=data, predicted=report.predicted * scale, sizes=sizes), tmp_path)
+    size = np.array(re.search(r'viewBox="0 0 (\d+) (\d+)', page).groups(), int)
+    places = np.array(re.findall(r'cx="(.*?)" cy="(.*?)"', page), float)
+    assert size[0] / size[1] == pytest.approx(aspect, abs=0.01)
+    assert ((places > 0) & (places < size)).all()
+
+
 @pytest.mark.filterwarnings("error")
 def test_a_run_that_found_nothing_still_gets_a_page(report, tmp_path):
     page = page_of(replace(report, predicted=report.predicted * np.nan), tmp_path)

@@ -20,7 +20,7 @@ def evaluate(
         str | None,
         typer.Option(
             help="What errors are divided by: outer_eyes (the default for faces), eye_centres, box, "
-            "or length (the default otherwise)."
+            "or length (the default for other shapes)."
         ),
     ] = None,
     threshold: Annotated[

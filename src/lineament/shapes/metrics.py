@@ -57,6 +57,8 @@ NORMALISERS = {
 
 
 def default_normaliser(layout: Layout) -> str:
+    if len(layout) == 1:
+        return "box"
     return "outer_eyes" if all(name in layout.names for name in _OUTER_EYES) else "length"
 
 

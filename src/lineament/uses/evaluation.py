@@ -89,7 +89,7 @@ def _checked(data: Dataset | PathLike, skip_absent: bool) -> Dataset:
 def _blank_report(data: Dataset, layout: Layout, normaliser: str | None, threshold: float | None) -> Report:
     """A report whose settings are checked, and in which nothing has been predicted yet."""
     normaliser = normaliser or metrics.default_normaliser(layout)
-    sizes = metrics.object_sizes(data.points, layout, normaliser, _boxes(data.annotations))
+    sizes = metrics.object_sizes(data.points, layout, normaliser, _extents(data))
     rule = metrics.NORMALISERS[normaliser]
     threshold = rule.threshold if threshold is None else threshold
     require(
@@ -108,6 +108,14 @@ def _boxes(objects: Sequence[Annotation]) -> Array:
     return np.array([(np.nan,) * 4 if a.box is None else a.box for a in objects], float)
 
 
+def _extents(data: Dataset) -> Array:
+    """The boxes. A single point has no size of its own, so without a box it takes its image's."""
+    boxes = _boxes(data.annotations)
+    if len(data.layout) > 1:
+        return boxes
+    return np.where(np.isnan(boxes), [(0, 0, *data.sizes[a.image]) for a in data.annotations], boxes)
+
+
 def _detected(data: Dataset, detect: bool) -> int:
     return sum(detect or a.box is None for a in data.annotations)
 
@@ -115,8 +123,8 @@ def _detected(data: Dataset, detect: bool) -> int:
 def _predict(model: Model, data: Dataset, detect: bool, progress: bool) -> tuple[Array, int]:
     """The model's points for each object, and how many of its detections matched no object."""
     order = match_points(model.layout, data)[0]
-    truth, boxes = data.points, _boxes(data.annotations)
-    sizes = np.fmax(metrics.length(truth), (boxes[:, 2:] - boxes[:, :2]).max(1))
+    truth, boxes, extents = data.points, _boxes(data.annotations), _extents(data)
+    sizes = np.fmax(metrics.length(truth), (extents[:, 2:] - extents[:, :2]).max(1))
     predicted = np.full_like(truth, np.nan)
 
     def fill(positions: list[int]) -> int:

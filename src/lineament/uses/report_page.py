@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from lineament.uses.report import Report
 
 WORST, MISSED = 16, 8  # how many cases of each kind are drawn
-_CROP = 480
+_AREA = 480**2  # pixels in the picture of a case
 
 
 def check_page(path: PathLike) -> None:
@@ -44,16 +44,18 @@ def write_page(report: "Report", path: PathLike) -> None:
     names = report.data.layout.names
     numbers = names if all(map(str.isdecimal, names)) else tuple(map(str, range(len(names))))
     within = [metrics.rate_within(errors, report.threshold) for errors in report.errors.T]
+    size = _picture_size(report)
     page = template.render(
         source=report.data.source or "labelled data",
         summary=report.summary(),
         curve=_curve(report),
         map=_error_map(report, numbers),
         points=zip(numbers, names, report.error_by_point.values(), within, strict=True),
-        worst=[_case(report, i) for i in report.worst(WORST)],
-        missed=[_case(report, i) for i in np.flatnonzero(report.missed)[:MISSED]],
+        worst=[_case(report, i, size) for i in report.worst(WORST)],
+        missed=[_case(report, i, size) for i in np.flatnonzero(report.missed)[:MISSED]],
         missed_count=report.missed.sum(),
-        side=_CROP,
+        width=size[0],
+        height=size[1],
     )
     with replacing(path) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")
@@ -118,16 +120,31 @@ def _error_map(report: "Report", numbers: tuple[str, ...]) -> str:
     return _svg(axes)
 
 
-def _case(report: "Report", position: int) -> dict[str, Any]:
+def _picture_size(report: "Report") -> tuple[int, int]:
+    """Square for compact objects. Long ones get pictures of their own shape, and so more detail."""
+    boxes = geometry.bounding_box(report.data.points[report.scored])
+    width, height = np.median(boxes[:, 2:] - boxes[:, :2], axis=0) + 0.3 * np.median(
+        report.sizes[report.scored]
+    )
+    aspect = 1 if 0.75 < width / height < 1.33 else np.clip(width / height, 0.5, 3)
+    area = _AREA * max(aspect, 1)
+    return round((area * aspect) ** 0.5), round((area / aspect) ** 0.5)
+
+
+def _case(report: "Report", position: int, size: tuple[int, int]) -> dict[str, Any]:
     """One object's crop, with its labelled and predicted points in the crop's pixels."""
     annotation, errors = report.data.annotations[position], report.errors[position]
     labelled = ~np.isnan(errors)
     truth, predicted = annotation.points[labelled], report.predicted[position][labelled]
     box = geometry.bounding_box(np.concatenate([truth, predicted])).astype(float)
-    zoom = _CROP / (1.25 * max(*(box[2:] - box[:2]), report.sizes[position]))
+    sides = box[2:] - box[:2]
+    length = max(*sides, report.sizes[position])
+    zoom = min(*(size / (sides + 0.25 * length)), max(size) / (1.25 * length))
     centre = geometry.as_complex(geometry.box_centre(box))
-    transform = geometry.similarity(zoom, (_CROP - 1) * (0.5 + 0.5j) - zoom * centre)
-    warp(annotation.image, transform, _CROP).save(file := io.BytesIO(), "JPEG", quality=82)
+    transform = geometry.similarity(zoom, (complex(*size) - 1 - 1j) / 2 - zoom * centre)
+    warp(annotation.image, transform, max(size)).crop((0, 0, *size)).save(
+        file := io.BytesIO(), "JPEG", quality=82
+    )
 
     names = np.array(report.data.layout.names)[labelled].tolist()
     # SVG counts from a pixel's corner.
