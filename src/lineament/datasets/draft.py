@@ -122,7 +122,8 @@ class Draft:
             data = without_absent(data, skip=skip_absent, reason=reason)
         if self.to_pixels:
             data = _in_pixels(data, self.to_pixels)
-        return replace(data, layout=recognise_layout(layout.names, data.points, self.mirror))
+            points = data.points
+        return replace(data, layout=recognise_layout(layout.names, points, self.mirror))
 
     def _point_names(self) -> Sequence[str]:
         """The declared names, then any others in natural order; or numbers, for the usual count of points."""

@@ -94,7 +94,7 @@ def _point_columns(table: Table, box: Sequence[int]) -> dict[str, tuple[int, int
     return points
 
 
-def _image_column(table: Table, keys: list[str], taken: Sequence[int]) -> int:
+def _image_column(table: Table, keys: list[str], taken: set[int]) -> int:
     free = [i for i in range(len(keys)) if i not in taken]
     require(free, f"{table.origin}: there is no image column. Add one with each image's file name.")
     first = table.peek()
@@ -123,7 +123,7 @@ def read(file: Path, draft: Draft) -> None:
         if (found := _MARK.fullmatch(title)) and found[1] in points
     }
     coordinates = [i for columns in points.values() for i in columns]
-    image = _image_column(table, keys, [*box, *coordinates, *marks])
+    image = _image_column(table, keys, {*box, *coordinates, *marks})
     one_a_row = len(points) == 1 and keys[coordinates[0]] == "x"
     naming = [keys.index(key) for key in _POINT if one_a_row and key in keys and key != keys[image]][:1]
     gathered: dict[str, tuple[Entry, list[str], list[float]]] = {}
