@@ -1,6 +1,7 @@
 """Data that the tests draw, so that training is tested for real without any download."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -8,15 +9,18 @@ from scipy import ndimage
 
 from lineament import Annotation, Dataset, Layout
 from lineament.basics import geometry
+from lineament.training.course import Course
 
 # A kite of size 1 with a dark spot. Sides are as seen in the image.
 KITE = np.array([(0, -0.55), (0.45, -0.1), (0, 0.55), (-0.45, -0.1), (0, -0.1)])
 LAYOUT = Layout(("nose", "right_wing", "tail", "left_wing", "spot"), mirror=(0, 3, 2, 1, 4))
-_SMALL = {"kind": "histogram", "local": 16, "hidden": [32], "cell": 0.1, "samples": 80_000, "rate": 0.01}
+_SMALL = {"kind": "histogram", "local": 16, "hidden": [32], "cell": 0.1, "samples": 26_000, "rate": 0.01}
+_SHARE = Course(SimpleNamespace(sources=range(36)), 0).scaled(10**6) / 10**6
 RECIPE = {
+    "effort": 0.1 / _SHARE,  # 40 kites draw a tenth of these samples, however small sets are scaled
     "held_out": 0.1,
     "samples": {"cover": 0.0, "lighting": 0.3},
-    "confidence": {"hidden": [16], "cell": 0.08, "samples": 40_000, "rate": 0.01},
+    "confidence": {"hidden": [64], "cell": 0.08, "samples": 30_000, "rate": 0.004},
     "stages": [{"kind": "crop", "size": 28, "margin": 0.4}, _SMALL, _SMALL | {"cell": 0.07}],
 }
 # For tests in which accuracy does not matter.
