@@ -142,8 +142,8 @@ def _images_in(root: Path, count: int) -> list[str]:
     return stems
 
 
-def _seconds(root: Path, stems: list[str], case: Case) -> tuple[float, float]:
-    """Processor time to read the data set, and to parse its files."""
+def _seconds(root: Path, stems: list[str], case: Case, parse: bool) -> tuple[float, float]:
+    """Processor time to read the data set, and to `parse` its files."""
     (root / "labels").mkdir(exist_ok=True)
     files, last = [], ""
     for i, (name, text) in enumerate(case.files(stems)):
@@ -156,7 +156,7 @@ def _seconds(root: Path, stems: list[str], case: Case) -> tuple[float, float]:
     start = time.process_time()
     count = len(read_dataset(root))
     middle = time.process_time()
-    for file in files:
+    for file in files if parse else ():
         case.parse(file)
     end = time.process_time()
     assert count == len(stems) * IN_AN_IMAGE
@@ -170,7 +170,9 @@ def run() -> list[Table]:
     with tempfile.TemporaryDirectory() as scratch:
         sets = [(root := Path(scratch, str(count)), _images_in(root, count)) for count in COUNTS]
         for name, case in CASES.items():
-            (few, _), (many, parsing) = (_seconds(*each, case) for each in sets)
-            rows.append([name, *(f"{s:.2f}" for s in (few, many, parsing)), f"{many / parsing:.1f}"])
-    header = ["Format", *(f"{count:,} objects (s)" for count in COUNTS), "Parsing alone (s)", "Ratio"]
+            few, parsing = _seconds(*sets[0], case, parse=True)
+            many, _ = _seconds(*sets[1], case, parse=False)
+            rows.append([name, f"{parsing:.3f}", f"{few:.2f}", f"{few / parsing:.1f}", f"{many:.2f}"])
+    small, large = (f"{count:,} objects (s)" for count in COUNTS)
+    header = ["Format", f"Parsing {small}", f"Reading {small}", "Ratio", f"Reading {large}"]
     return [Table("readers", header, rows)]
