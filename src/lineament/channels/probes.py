@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lineament.basics.errors import require
-from lineament.basics.kernels import clamp, kernel
+from lineament.basics.kernels import clamp, inner, kernel
 from lineament.basics.types import Array, Floats
 
 
@@ -47,30 +47,39 @@ class Channel:
     prepare: Callable[[Floats], Any] = standardise
 
 
+@inner
+def _nearest(positions: Floats, i: int, height: int, width: int, out: Array) -> None:
+    """Flat places in a map. Apart from the reads that follow, this loop runs on whole vectors."""
+    flat, zero, half = positions[i].ravel(), np.float32(0), np.float32(0.5)
+    for p in range(len(out)):
+        x = np.int32(clamp(flat[2 * p] + half, zero, np.float32(width - 1)))
+        y = np.int32(clamp(flat[2 * p + 1] + half, zero, np.float32(height - 1)))
+        out[p] = y * width + x
+
+
 @kernel
 def _pixels(maps: Floats, positions: Floats, _: Floats) -> Floats:
-    out = np.empty(positions.shape[:2], np.float32)
+    out, places = np.empty(positions.shape[:2], np.float32), np.empty(positions.shape[1], np.uint32)
     for i in range(len(out)):
-        for p in range(out.shape[1]):
-            x = int(clamp(positions[i, p, 0] + 0.5, 0.0, maps.shape[2] - 1.0))
-            y = int(clamp(positions[i, p, 1] + 0.5, 0.0, maps.shape[1] - 1.0))
-            out[i, p] = maps[i, y, x]
+        _nearest(positions, i, maps.shape[1], maps.shape[2], places)
+        values = maps[i].ravel()
+        for p in range(len(places)):
+            out[i, p] = values[places[p]]
     return out
 
 
 @kernel
-def _gradient_magnitudes(maps: Floats, positions: Floats, _: Floats) -> Floats:
+def _gradient_magnitudes(crops: Floats) -> Floats:
     """Equation 9, with Sobel's derivative. Its comparison's factor of a half changes no fern."""
-    out = np.empty(positions.shape[:2], np.float32)
-    for i in range(len(out)):
-        for p in range(out.shape[1]):
-            x = int(clamp(positions[i, p, 0] + 0.5, 1.0, maps.shape[2] - 2.0))
-            y = int(clamp(positions[i, p, 1] + 0.5, 1.0, maps.shape[1] - 2.0))
-            falling = maps[i, y + 1, x + 1] - maps[i, y - 1, x - 1]
-            rising = maps[i, y - 1, x + 1] - maps[i, y + 1, x - 1]
-            gx = falling + rising + 2 * (maps[i, y, x + 1] - maps[i, y, x - 1])
-            gy = falling - rising + 2 * (maps[i, y + 1, x] - maps[i, y - 1, x])
-            out[i, p] = np.sqrt(gx * gx + gy * gy) / 4
+    maps, out = standardise(crops), np.zeros_like(crops)
+    for i in range(len(maps)):
+        for y in range(1, maps.shape[1] - 1):
+            above, row, below, into = maps[i, y - 1], maps[i, y], maps[i, y + 1], out[i, y, 1:]
+            for x in range(len(row) - 2):
+                falling, rising = below[x + 2] - above[x], above[x + 2] - below[x]
+                gx = falling + rising + np.float32(2) * (row[x + 2] - row[x])
+                gy = falling - rising + np.float32(2) * (below[x + 1] - above[x + 1])
+                into[x] = np.sqrt(gx * gx + gy * gy)
     return out
 
 
@@ -91,26 +100,29 @@ def _integral(crops: Floats) -> Floats:
 @kernel
 def _region_means(sums: Floats, positions: Floats, extents: Floats) -> Floats:
     """Equation 8, over the part of each rectangle that lies in the crop."""
-    out = np.empty(positions.shape[:2], np.float32)
-    height, width = sums.shape[1] - 1.0, sums.shape[2] - 1.0
+    count, stride = positions.shape[1], sums.shape[2]
+    out, halves = np.empty((len(positions), count), np.float32), extents.ravel()
+    limits = np.empty(2 * count, np.float32)
+    limits[::2], limits[1::2] = stride - 1, sums.shape[1] - 1
+    low, high = np.empty(2 * count, np.int32), np.empty(2 * count, np.int32)
+    zero, half, one = np.float32(0), np.float32(0.5), np.float32(1)
     for i in range(len(out)):
-        for p in range(out.shape[1]):
-            x, y = positions[i, p, 0] + 0.5, positions[i, p, 1] + 0.5
-            left, top = (
-                int(clamp(x - extents[p, 0], 0.0, width - 1)),
-                int(clamp(y - extents[p, 1], 0.0, height - 1)),
-            )
-            right = int(clamp(x + extents[p, 0] + 1, left + 1.0, width))
-            bottom = int(clamp(y + extents[p, 1] + 1, top + 1.0, height))
-            inside = sums[i, bottom, right] - sums[i, bottom, left] - sums[i, top, right] + sums[i, top, left]
-            out[i, p] = inside / ((right - left) * (bottom - top))
+        flat, table = positions[i].ravel(), sums[i].ravel()
+        for k in range(2 * count):
+            first = np.floor(clamp(flat[k] + half - halves[k], zero, limits[k] - one))
+            low[k], high[k] = first, clamp(flat[k] + half + halves[k] + one, first + one, limits[k])
+        for p in range(count):
+            left, top, right, bottom = low[2 * p], low[2 * p + 1], high[2 * p], high[2 * p + 1]
+            upper = table[np.uintp(top * stride + right)] - table[np.uintp(top * stride + left)]
+            lower = table[np.uintp(bottom * stride + right)] - table[np.uintp(bottom * stride + left)]
+            out[i, p] = (lower - upper) / np.float32((right - left) * (bottom - top))
     return out
 
 
 _CHANNELS = {
     "pixel": Channel(_pixels),
     "region": Channel(_region_means, prepare=_integral),
-    "gradient": Channel(_gradient_magnitudes),
+    "gradient": Channel(_pixels, prepare=_gradient_magnitudes),
 }
 _BUILT_IN = frozenset(_CHANNELS)
 

@@ -19,8 +19,11 @@ from lineament.basics.types import Array
 from lineament.model.cascade import Cascade
 from lineament.model.confidence import Confidence
 from lineament.model.detector import Scanner, Verifier, WholeImage, Window, WindowDetector
+from lineament.stages.constraint import Constraint
 from lineament.stages.crop import Crop
-from lineament.stages.ferns import FernStage, Probes
+from lineament.stages.experts import Expert, ExpertStage
+from lineament.stages.ferns import FernStage, Probes, Regressor
+from lineament.stages.filters import FilterStage, Level
 from lineament.stages.histogram import HistogramStage, Reader, Sites
 from lineament.stages.network import Layer, Network
 
@@ -28,7 +31,9 @@ FORMAT_VERSION = 1
 MAX_BYTES = 2**31
 _PARTS: tuple[type[Part], ...] = (
     *(Cascade, Confidence, Crop, Layer, Network),
-    *(FernStage, Probes),
+    *(ExpertStage, Expert),
+    *(FernStage, Probes, Regressor),
+    *(FilterStage, Level, Constraint),
     *(HistogramStage, Reader, Sites),
     *(Scanner, Verifier, WholeImage, Window, WindowDetector),
 )

@@ -1,10 +1,13 @@
-"""One first-level regressor of explicit shape regression: a cascade of random ferns (equations 2 to 7)."""
+"""Explicit shape regression: a cascade of regressors, each a cascade of random ferns (equations 2 to 7)."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from lineament.basics.errors import require
+from lineament.basics.errors import LineamentError
 from lineament.basics.kernels import kernel
 from lineament.basics.parts import Part
 from lineament.basics.types import Array, Floats
@@ -41,31 +44,31 @@ class Probes(Part):
     def columns(self) -> int:
         return len(self.pairs) + 1 if len(self.pairs) else len(self.anchors)
 
-    def read(self, fit: Fit, turns: Floats) -> Floats:
-        """(n, columns)."""
-        channel = find_channel(self.channel)
-        positions = _place(fit.shapes, turns, self.anchors, self.offsets)
-        values = channel.describe(fit.channel(channel.prepare), positions, self.extents)
-        if channel.compare is not None:
-            compared = channel.compare(values[:, self.pairs[:, 0]], values[:, self.pairs[:, 1]])
-            values = np.concatenate([compared, np.zeros_like(compared[:, :1])], axis=1)
-        if values.shape != (len(fit), self.columns):
-            require(
-                False, f"Channel {self.channel!r} must give one number for each feature, not {values.shape}."
-            )
-        return values
+    def read(self, prepared: Callable[[Any], Any], shapes: Floats, turns: Floats, starts: int = 1) -> Floats:
+        """(n, columns). Each crop holds `starts` shapes in a row; prepared(function) is function(crops)."""
+        channel, count = find_channel(self.channel), len(self.anchors)
+        positions = _place(shapes, turns, self.anchors, self.offsets).reshape(-1, starts * count, 2)
+        extents = self.extents if starts == 1 else np.tile(self.extents, (starts, 1))
+        values = channel.describe(prepared(channel.prepare), positions, extents)
+        self._check(values.shape[:2], positions.shape[:2], "a descriptor for each position")
+        values = values.reshape(len(shapes), count, *values.shape[2:])
+        if channel.compare is None:
+            self._check(values.shape, (len(shapes), count), "single numbers, unless it has a comparison")
+            return values
+        compared = channel.compare(values[:, self.pairs[:, 0]], values[:, self.pairs[:, 1]])
+        self._check(compared.shape, (len(shapes), len(self.pairs)), "one number for each comparison")
+        return np.pad(compared, [(0, 0), (0, 1)])
 
-
-def read_columns(probes: tuple[Probes, ...], fit: Fit, turns: Floats) -> Floats:
-    return np.concatenate([group.read(fit, turns) for group in probes], axis=1, dtype=np.float32)
+    def _check(self, shape: tuple[int, ...], expected: tuple[int, ...], what: str) -> None:
+        if shape != expected:
+            raise LineamentError(f"Channel {self.channel!r} must give {what}: {expected}, not {shape}.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FernStage(Stage):
-    """Leaves are int8 coefficients of `basis`, the leading components of the training residuals."""
+class Regressor(Part):
+    """A first-level regressor. Leaves are int8 coefficients of `basis`, the residuals' main components."""
 
-    kind = "ferns"
-    reference: Floats
+    kind = "regressor"
     probes: tuple[Probes, ...]
     tests: Array  # (ferns, depth, 2): the columns that each feature subtracts
     thresholds: Floats  # (ferns, depth)
@@ -74,44 +77,67 @@ class FernStage(Stage):
     basis: Floats  # (components, 2 * points)
 
     def __post_init__(self) -> None:
-        points, _ = self.array("reference", np.float32, None, 2)
+        components, coordinates = self.array("basis", np.float32, None, None)
         self.expect(self.probes and all(isinstance(group, Probes) for group in self.probes), "no probes")
         for group in self.probes:
-            group.array("anchors", np.int32, None, below=points)
-        ferns, depth, _ = self.array(
-            "tests", np.int32, None, None, 2, below=sum(g.columns for g in self.probes)
-        )
+            group.array("anchors", np.int32, None, below=coordinates // 2)
+        columns = sum(group.columns for group in self.probes)
+        ferns, depth, _ = self.array("tests", np.int32, None, None, 2, below=columns)
         self.expect(depth <= 12, "ferns that are too deep")
         self.array("thresholds", np.float32, ferns, depth)
         self.array("scales", np.float32, ferns)
-        components, _ = self.array("basis", np.float32, None, 2 * points)
         self.array("leaves", np.int8, ferns, 2**depth, components)
         self.expect(components % 16 == 0, "components that do not fill whole vectors")
 
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FernStage(Stage):
+    kind = "ferns"
+    reference: Floats
+    regressors: tuple[Regressor, ...]
+
+    def __post_init__(self) -> None:
+        self.array("reference", np.float32, None, 2)
+        self.expect(
+            self.regressors and all(isinstance(r, Regressor) for r in self.regressors), "no regressors"
+        )
+        fit = all(r.basis.shape[1] == self.reference.size for r in self.regressors)
+        self.expect(fit, "regressors for other points")
+
     def apply(self, fit: Fit) -> None:
-        turns = poses(fit.shapes, self.reference, 1.0)
-        values = read_columns(self.probes, fit, turns)
-        _move(fit.shapes, turns, values, self.tests, self.thresholds, self.leaves, self.scales, self.basis)
+        for r in self.regressors:
+            turns = poses(fit.shapes, self.reference, 1.0)
+            columns = [group.read(fit.channel, fit.shapes, turns) for group in r.probes]
+            values = np.concatenate(columns, axis=1, dtype=np.float32)
+            _move(fit.shapes, turns, values, r.tests, r.thresholds, r.leaves, r.scales, r.basis)
 
     def summary(self) -> str:
-        return f"{len(self.tests)} of depth {self.tests.shape[1]}"
+        ferns, depth, _ = self.regressors[0].tests.shape
+        return f"{len(self.regressors)} rounds of {ferns}, depth {depth}"
 
-    def features_by_channel(self) -> dict[str, int]:
+    def features_by_channel(self) -> Counter[str]:
         """How many of the selected features each channel gave."""
-        ends = np.cumsum([group.columns for group in self.probes])
-        counts = np.bincount(np.searchsorted(ends, self.tests[..., 0].ravel(), "right"), minlength=len(ends))
-        return {group.channel: int(count) for group, count in zip(self.probes, counts, strict=True)}
+        counts: Counter[str] = Counter()
+        for r in self.regressors:
+            owners = np.repeat(np.arange(len(r.probes)), [group.columns for group in r.probes])[
+                r.tests[..., 0]
+            ]
+            counts.update({group.channel: int((owners == i).sum()) for i, group in enumerate(r.probes)})
+        return counts
 
 
 @kernel
 def _place(shapes: Floats, turns: Floats, anchors: Array, offsets: Floats) -> Floats:
     """Equation 6: each offset is turned and scaled with the shape, then added to its landmark."""
     positions = np.empty((len(shapes), len(anchors), 2), np.float32)
+    flat = offsets.ravel()
     for i in range(len(shapes)):
-        a, b = turns[i, 0], turns[i, 1]
+        a, b, out = turns[i, 0], turns[i, 1], positions[i].ravel()
         for p in range(len(anchors)):
-            positions[i, p, 0] = shapes[i, anchors[p], 0] + a * offsets[p, 0] - b * offsets[p, 1]
-            positions[i, p, 1] = shapes[i, anchors[p], 1] + b * offsets[p, 0] + a * offsets[p, 1]
+            store(out, 2 * p, load(shapes, 2 * (i * shapes.shape[1] + anchors[p]), 2))
+        for p in range(len(anchors)):
+            x, y = flat[2 * p], flat[2 * p + 1]
+            out[2 * p], out[2 * p + 1] = out[2 * p] + a * x - b * y, out[2 * p + 1] + b * x + a * y
     return positions
 
 

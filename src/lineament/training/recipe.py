@@ -13,18 +13,24 @@ from lineament.training.course import Trainer
 from lineament.training.detection.train import DetectorSettings
 from lineament.training.samples import SampleSettings
 from lineament.training.settings import Settings, setting
+from lineament.training.trainers.box import CROPS, BoxTrainer
 from lineament.training.trainers.confidence import ConfidenceTrainer
 from lineament.training.trainers.crop import CropTrainer
+from lineament.training.trainers.experts import ExpertTrainer
 from lineament.training.trainers.ferns import FernTrainer
+from lineament.training.trainers.filters import FilterTrainer
 from lineament.training.trainers.histogram import HistogramTrainer
 
-TRAINERS: dict[str, type[Trainer]] = {t.kind: t for t in (CropTrainer, FernTrainer, HistogramTrainer)}
+TRAINERS: dict[str, type[Trainer]] = {
+    t.kind: t for t in (BoxTrainer, CropTrainer, ExpertTrainer, FernTrainer, FilterTrainer, HistogramTrainer)
+}
 BUNDLED = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 RecipeLike = PathLike | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Recipe(Settings):
+    effort: float = setting(1.0, 0.001, 100)
     held_out: float = setting(0.05, 0.001, 0.5)
     starts: int = setting(1, 1, 100)
     samples: SampleSettings = field(default_factory=SampleSettings)
@@ -40,7 +46,9 @@ def read_recipe(recipe: RecipeLike) -> tuple[Recipe, dict[str, Any]]:
         table = _table(recipe)
         sections = {"samples": SampleSettings, "detector": DetectorSettings, "confidence": ConfidenceTrainer}
         parsed = {key: kind.from_table(table.get(key, {})) for key, kind in sections.items()}
-        return Recipe.from_table(table | parsed | {"stages": read_stages(table.get("stages"))}), table
+        stages = read_stages(table.get("stages"))
+        require(stages[0].kind in CROPS, "The first stage must be a crop or a box, which the others read.")
+        return Recipe.from_table(table | parsed | {"stages": stages}), table
     except (LineamentError, tomllib.TOMLDecodeError) as error:
         raise LineamentError(f"Cannot use {name}: {error}") from error
 
@@ -61,7 +69,6 @@ def read_stages(tables: Any) -> tuple[Trainer, ...]:
             stages += [TRAINERS[kind].from_table(own)] * times
         except LineamentError as error:
             raise LineamentError(f"Stage {position}: {error}") from error
-    require(stages[0].kind == "crop", "The first stage must be a crop, which the others read.")
     return tuple(stages)
 
 

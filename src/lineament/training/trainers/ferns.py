@@ -1,39 +1,68 @@
-"""Training a cascade of ferns: correlation-based feature selection, and shrunken bin means (equation 5)."""
+"""Training explicit shape regression: super-sampling, sub-sampling, and one regressor after another."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cache
 
 import numpy as np
 
-from lineament.basics import geometry
 from lineament.basics.errors import require
-from lineament.basics.kernels import kernel
-from lineament.basics.threads import ordered_map, thread_count
-from lineament.basics.types import Array, Floats
+from lineament.basics.geometry import as_complex
+from lineament.basics.kernels import clamp, kernel
+from lineament.basics.threads import ordered_map
+from lineament.basics.types import Array, Floats, Pixels
+from lineament.channels.crop import as_images
 from lineament.channels.probes import find_channel
 from lineament.stages.crop import poses
-from lineament.stages.ferns import FernStage, Probes, read_columns
+from lineament.stages.ferns import FernStage, Probes, Regressor
+from lineament.training.booster import Booster
 from lineament.training.course import Course, Trainer
-from lineament.training.samples import Batch
+from lineament.training.samples import BATCH, Batch
 from lineament.training.settings import setting
+from lineament.training.trainers.histogram import label_lean
 
-_MEMORY = 2**30  # for the table of samples by columns
+_MEMORY = 2**30  # for the crops, and again for the table of samples by columns
+_BLOCK = 256  # samples that are read together
+_MAX_COLUMNS = 8192  # their covariance grows with the square
+
+
+@dataclass
+class _Pictures:
+    """Crops that each hold several starts, so that super-sampling cuts no more of them."""
+
+    crops: Pixels  # (m, height, width)
+    truth: Floats  # (m, points, 2)
+    shapes: Floats  # (m, starts, points, 2)
+    mirrored: Array  # (m,)
+
+    def straighten(self) -> None:
+        """Give mirrored labels the bias of the others. The nearer the shapes are, the better it shows."""
+        self.truth[self.mirrored] += label_lean(self.truth - self.shapes.mean(1), self.mirrored)
+
+    def read(self, rows: Array, probes: tuple[Probes, ...], reference: Floats) -> Iterator[Floats]:
+        """For each channel, the columns of these pictures' starts."""
+        crops, shapes = self.crops[rows].astype(np.float32), self.shapes[rows].reshape(-1, *reference.shape)
+        turns, prepared = poses(shapes, reference, 1.0), cache(lambda prepare: prepare(crops))
+        for group in probes:
+            yield np.ascontiguousarray(group.read(prepared, shapes, turns, self.shapes.shape[1]), np.float32)
 
 
 @dataclass(frozen=True)
 class FernTrainer(Trainer):
-    """The defaults are the paper's K, F, p, beta, super- and sub-sampling. See docs/training.md."""
+    """The defaults are the paper's T, K, F, p, beta, super- and sub-sampling. See docs/papers.md."""
 
     kind = "ferns"
     channels: tuple[str, ...] = setting(("pixel", "region", "gradient"))
+    rounds: int = setting(10, 1, 100)
     ferns: int = setting(500, 1, 5000)
     depth: int = setting(5, 1, 8)
     positions: int = setting(400, 2, 2000)
     shrinkage: float = setting(1000.0, 0, 1e6)
+    pictures: int = setting(1, 1, 1000)
     supersample: int = setting(20, 1, 1000)
     subsample: float = setting(0.6, 0.01, 1)
-    radius: float = setting(0.2, 0.001, 2)
-    region: float = setting(0.05, 0, 0.5)
+    radius: tuple[float, ...] = setting((0.4, 0.15), 0.001, 2)
+    region: float = setting(0.04, 0, 0.5)
     components: int = setting(64, 1, 512)
 
     def __post_init__(self) -> None:
@@ -41,196 +70,118 @@ class FernTrainer(Trainer):
         require(
             0 < len(self.channels) == len(set(self.channels)), "Name at least one channel, and each once."
         )
-        for name in self.channels:
-            find_channel(name)
-
-    def effort(self) -> float:
-        return self.supersample * self.subsample * (0.3 + self.ferns * len(self.channels) / 3000)
-
-    def train(self, course: Course) -> FernStage:
-        rng = course.rng()
-        probes = tuple(self._place_probes(name, course, rng) for name in self.channels)
-        values, unit, residuals = self._read_samples(course, probes)
-        basis = np.linalg.eigh(residuals.T.astype(float) @ residuals)[1][:, ::-1][:, : self.components].T
-        basis = np.pad(basis, [(0, -len(basis) % 16), (0, 0)]).astype(np.float32)
-        booster = _Booster(values, residuals @ basis.T, probes)
-        tests, thresholds, leaves = [], [], []
-        for k in range(self.ferns):
-            pairs, cuts = booster.select(self.depth, rng)
-            leaves.append(booster.fit(pairs, cuts, self.shrinkage))
-            tests.append(pairs)
-            thresholds.append(cuts * unit[pairs[:, 0]])
-            course.report((k + 1) / self.ferns)
-        scales = np.maximum(np.abs(leaves).max(axis=(1, 2)), 1e-12) / 127
-        whole = np.rint(leaves / scales[:, None, None]).astype(np.int8)
-        return FernStage(
-            course.reference, probes, np.array(tests), np.array(thresholds, np.float32), whole, scales, basis
+        require(len(self.radius) in (1, 2), "radius lists the first round's and the last round's.")
+        require(
+            self._columns <= _MAX_COLUMNS,
+            f"These channels and positions give {self._columns} candidates; the limit is {_MAX_COLUMNS}.",
         )
 
-    def _place_probes(self, channel: str, course: Course, rng: np.random.Generator) -> Probes:
+    @property
+    def _columns(self) -> int:
+        return sum(self._pairs(name) or self.positions for name in self.channels)
+
+    def _pairs(self, channel: str) -> int:
+        """Without the fast covariance form, only a sample of the p * p pairs can be candidates."""
+        return 4 * self.positions if find_channel(channel).compare else 0
+
+    def effort(self) -> float:
+        return self.rounds * self.pictures * self.supersample * (self._columns + 2 * self.ferns) / 30_000
+
+    def train(self, course: Course) -> FernStage:
+        rng, regressors = course.rng(), []
+        pictures = self._gather(course, rng)
+        for done, radius in enumerate(np.geomspace(self.radius[0], self.radius[-1], self.rounds), 1):
+            probes = tuple(self._place_probes(name, radius, course, rng) for name in self.channels)
+            regressors.append(self._regress(pictures, probes, course.reference, rng))
+            pictures.straighten()
+            course.report(done / self.rounds)
+        return FernStage(course.reference, tuple(regressors))
+
+    def _gather(self, course: Course, rng: np.random.Generator) -> _Pictures:
+        """Super-sampling: all but a picture's first start lie as far off as another sample's true shape."""
+        (height, width), points = course.batch(0).fit.size, course.reference.shape
+        # A small data set is seen more often, or the shrinkage would leave nothing of its leaves.
+        wanted = self.pictures * max(len(course.samples.sources), course.scaled(3000))
+        room = _MEMORY // (self._columns + 24 * course.reference.size)
+        count = -(-min(wanted, _MEMORY // (height * width), room) // BATCH) * BATCH
+        crops, mirrored = np.empty((count, height, width), np.uint8), np.empty(count, bool)
+        truth, shapes = np.empty((2, count, *points), np.float32)
+
+        def cut(batch: Batch, _: np.random.Generator) -> tuple[Array, ...]:
+            fit = batch.fit
+            return as_images(fit.crops)[..., 0], fit.in_crop(batch.truth), fit.shapes, batch.mirrored
+
+        for i, parts in enumerate(course.map(cut, count)):
+            own = slice(i * BATCH, (i + 1) * BATCH)
+            crops[own], truth[own], shapes[own], mirrored[own] = parts
+        starts = int(np.clip(room // count, 1, self.supersample))
+        borrowed = np.nan_to_num(truth - shapes)[rng.integers(count, size=(count, starts))]
+        borrowed[:, 0] = 0
+        return _Pictures(crops, truth, shapes[:, None] + borrowed, mirrored)
+
+    def _place_probes(self, channel: str, radius: float, course: Course, rng: np.random.Generator) -> Probes:
         count, size = self.positions, course.size
-        offsets = self.radius * size * np.sqrt(rng.random(count)) * np.exp(2j * np.pi * rng.random(count))
-        # Without the fast covariance form, only a sample of the p * p pairs can be candidates.
-        pairs = 4 * count if find_channel(channel).compare else 0
+        offsets = radius * size * np.sqrt(rng.random(count)) * np.exp(2j * np.pi * rng.random(count))
         return Probes(
             channel,
             rng.integers(len(course.reference), size=count, dtype=np.int32),
             np.column_stack([offsets.real, offsets.imag]).astype(np.float32),
             rng.uniform(0, self.region * size, (count, 2)).astype(np.float32),
-            rng.integers(count, size=(pairs, 2), dtype=np.int32),
+            rng.integers(count, size=(self._pairs(channel), 2), dtype=np.int32),
         )
 
-    def _read_samples(self, course: Course, probes: tuple[Probes, ...]) -> tuple[Array, Array, Floats]:
-        """A sub-sample's columns as int8, what one step of each column is, and the residuals.
-
-        Integers make the sums over samples exact, so they do not depend on how threads share them.
-        """
-
-        def read(batch: Batch, rng: np.random.Generator) -> tuple[Floats, Floats]:
-            turns = poses(batch.fit.shapes, course.reference, 1.0)
-            kept = rng.permutation(len(turns))[: max(round(self.subsample * len(turns)), 1)]
-            upright = geometry.as_complex(batch.residuals()) / geometry.as_complex(turns)[:, None]
-            residuals = np.nan_to_num(upright.astype(np.complex64)).view(np.float32)
-            return read_columns(probes, batch.fit, turns)[kept], residuals[kept]
-
-        widths = [group.columns for group in probes]
-        first = np.concatenate([values for values, _ in course.map(read, 256)])
-        require(np.isfinite(first).all(), f"One of the channels {self.channels} gave NaN or infinity.")
-        peaks = [np.quantile(abs(part), 0.999) for part in np.split(first, np.cumsum(widths)[:-1], axis=1)]
-        unit = np.repeat(np.maximum(peaks, 1e-6) / 127, widths).astype(np.float32)
-
-        def quantised(batch: Batch, rng: np.random.Generator) -> tuple[Array, Floats]:
-            values, residuals = read(batch, rng)
-            return np.rint(values / unit).clip(-127, 127).astype(np.int8), residuals
-
-        count = min(
-            self.supersample * len(course.samples.sources),
-            _MEMORY // (sum(widths) + 4 * course.reference.size),
-        )
-        values, residuals = map(np.concatenate, zip(*course.map(quantised, count), strict=True))
-        return values, unit, residuals
+    def _regress(
+        self, pictures: _Pictures, probes: tuple[Probes, ...], reference: Floats, rng: np.random.Generator
+    ) -> Regressor:
+        """Equation 3, on a random share of the pictures. Every picture's shapes move."""
+        order, starts = rng.permutation(len(pictures.crops)), pictures.shapes.shape[1]
+        table, unit = _tabulate(pictures, order, probes, reference)
+        shapes = pictures.shapes[order]
+        turns = as_complex(poses(shapes.reshape(-1, *reference.shape), reference, 1.0)).reshape(-1, starts, 1)
+        upright = (pictures.truth[order, None] - shapes).view(np.complex64)[..., 0] / turns
+        residuals = np.nan_to_num(upright.view(np.float32)).reshape(-1, reference.size)
+        basis = np.linalg.eigh((residuals.T @ residuals).astype(float))[1].T[::-1][: self.components]
+        basis = np.pad(basis, [(0, -len(basis) % 8), (0, 0)]).astype(np.float32)
+        wanted = residuals @ basis.T
+        booster = Booster(table, wanted.copy(), max(round(self.subsample * len(order)), 1) * starts, probes)
+        ferns = [booster.add(self.depth, self.shrinkage, rng) for _ in range(self.ferns)]
+        moves = ((wanted - booster.residuals) @ basis).view(np.complex64).reshape(upright.shape) * turns
+        pictures.shapes[order] = shapes + moves[..., None].view(np.float32)
+        tests, cuts, leaves = map(np.array, zip(*ferns, strict=True))
+        scales, spare = np.maximum(abs(leaves).max(axis=(1, 2)), 1e-12) / 127, (0, -len(basis) % 16)
+        whole = np.pad(np.rint(leaves / scales[:, None, None]).astype(np.int8), [(0, 0), (0, 0), spare])
+        thresholds = (cuts * unit[tests[..., 0]]).astype(np.float32)
+        return Regressor(probes, tests, thresholds, whole, scales, np.pad(basis, [spare, (0, 0)]))
 
 
-class _Booster:
-    """Residuals, and their covariance with every column, kept up to date as ferns are added."""
+def _tabulate(
+    pictures: _Pictures, order: Array, probes: tuple[Probes, ...], reference: Floats
+) -> tuple[Array, Array]:
+    """The (columns, samples) table as int8, and what one step of each column is."""
+    starts, widths = pictures.shapes.shape[1], [group.columns for group in probes]
+    step, units = -(-_BLOCK // starts), []
+    for group, values in zip(probes, pictures.read(order[: max(step, 16)], probes, reference), strict=True):
+        require(np.isfinite(values).all(), f"Channel {group.channel!r} gave NaN or infinity.")
+        units.append(max(float(np.quantile(abs(values), 0.999)), 1e-6) / 127)
+    table = np.empty((sum(widths), len(order) * starts), np.int8)
+    parts = np.split(table, np.cumsum(widths)[:-1])
 
-    def __init__(self, values: Array, residuals: Floats, probes: tuple[Probes, ...]) -> None:
-        self.values, self.by_column, self.residuals = values, np.ascontiguousarray(values.T), residuals
-        self.means = values.mean(0)
-        gram, self.cross = np.zeros((values.shape[1],) * 2), np.zeros((values.shape[1], residuals.shape[1]))
+    def fill(first: int) -> None:
+        columns = pictures.read(order[first : first + step], probes, reference)
+        for part, values, unit in zip(parts, columns, units, strict=True):
+            _enter(values, 1 / unit, part, first * starts)
 
-        def products(first: int) -> tuple[Floats, Floats]:
-            centred = values[first : first + 4096] - self.means.astype(np.float32)
-            return centred.T @ centred, centred.T @ residuals[first : first + 4096]
-
-        for own, cross in ordered_map(products, range(0, len(values), 4096)):
-            gram, self.cross = gram + own, self.cross + cross
-        # var(a - b) = var(a) + var(b) - 2 cov(a, b) does not depend on the residuals: the fast form.
-        self.deviations = np.sqrt(
-            np.maximum(np.diag(gram)[:, None] + np.diag(gram) - 2 * gram, 0) / len(values)
-        )
-        self.inverse = np.where(self.deviations > 0.1, 1 / np.maximum(self.deviations, 0.1), 0).astype(
-            np.float32
-        )
-        # A column is compared only with the later ones of its channel, or with its channel's zeros.
-        ends = np.cumsum([0, *(group.columns for group in probes)])
-        self.partners = np.array(
-            [
-                (end - 1 if len(group.pairs) else i + 1, end)
-                for group, (start, end) in zip(probes, pairwise(ends), strict=True)
-                for i in range(start, end)
-            ]
-        )
-
-    def select(self, depth: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """For each of `depth` random directions, the best correlated feature and a random threshold."""
-        projected = rng.standard_normal((depth, self.cross.shape[1])) @ self.cross.T
-        pairs = _best_pairs(projected.astype(np.float32), self.inverse, self.partners)
-        a, b = pairs.T
-        cuts = self.means[a] - self.means[b] + self.deviations[a, b] * rng.uniform(-0.7, 0.7, depth)
-        return pairs, np.floor(cuts) + 0.5
-
-    def fit(self, pairs: Array, cuts: Array, shrinkage: float) -> Floats:
-        """The fern's leaves, which are then taken off the residuals."""
-        bins, size = _bins(self.by_column, pairs, cuts), 2 ** len(cuts)
-        edges = np.linspace(0, len(bins), min(thread_count(), len(bins) // 8192 + 1) + 1).astype(int)
-        shares = ordered_map(
-            lambda e: _sum_columns(self.values[e[0] : e[1]], bins[e[0] : e[1]], size), pairwise(edges)
-        )
-        sums = sum(shares)
-        counts = np.bincount(bins, minlength=size)[:, None]
-        leaves = _fit_leaves(self.residuals, bins, np.maximum(counts + shrinkage, 1.0))
-        self.cross -= (sums - counts * self.means).T @ leaves
-        return leaves
+    list(ordered_map(fill, range(0, len(order), step)))
+    return table, np.repeat(units, widths)
 
 
 @kernel
-def _best_pairs(covariances: Floats, inverse: Floats, partners: Array) -> Array:
-    best = np.zeros((len(covariances), 2), np.int32)
-    scores = np.empty(len(inverse), np.float32)
-    for f in range(len(covariances)):
-        record = np.float32(0)
-        for i in range(len(inverse)):
-            low, high = partners[i]
-            own, others, weights, beaten = (
-                covariances[f, i],
-                covariances[f, low:high],
-                inverse[i, low:high],
-                False,
-            )
-            for j in range(high - low):
-                scores[j] = abs(own - others[j]) * weights[j]
-                beaten |= scores[j] > record
-            if beaten:
-                j = np.argmax(scores[: high - low])
-                record, best[f, 0], best[f, 1] = scores[j], i, low + j
-    return best
-
-
-@kernel
-def _bins(by_column: Array, pairs: Array, cuts: Array) -> Array:
-    bins = np.zeros(by_column.shape[1], np.uint8)
-    for f in range(len(cuts)):
-        a, b, cut = by_column[pairs[f, 0]], by_column[pairs[f, 1]], np.int16(np.ceil(cuts[f]))
-        for i in range(len(bins)):
-            bins[i] |= (np.int16(a[i] - b[i]) < cut) << f
-    return bins
-
-
-@kernel
-def _sum_columns(values: Array, bins: Array, size: int) -> Array:
-    """Sums in 16 bits are twice as quick; each is emptied before 256 values can overflow it."""
-    width = values.shape[1]
-    sums, recent, held = (
-        np.zeros((size, width), np.int32),
-        np.zeros((size, width), np.int16),
-        np.zeros(size, np.intp),
-    )
-    for i in range(len(values)):
-        b = bins[i]
-        for j in range(width):
-            recent[b, j] += values[i, j]
-        held[b] += 1
-        if held[b] % 256 == 0:
-            for j in range(width):
-                sums[b, j] += recent[b, j]
-                recent[b, j] = 0
-    return sums + recent
-
-
-@kernel
-def _fit_leaves(residuals: Floats, bins: Array, divisors: Array) -> Floats:
-    """Equation 5: a bin's sum over its size plus beta."""
-    leaves = np.zeros((len(divisors), residuals.shape[1]), np.float32)
-    for i in range(len(bins)):
-        leaf = leaves[bins[i]]
-        for j in range(len(leaf)):
-            leaf[j] += residuals[i, j]
-    for b in range(len(leaves)):
-        for j in range(leaves.shape[1]):
-            leaves[b, j] /= divisors[b, 0]
-    for i in range(len(bins)):
-        leaf = leaves[bins[i]]
-        for j in range(len(leaf)):
-            residuals[i, j] -= leaf[j]
-    return leaves
+def _enter(values: Floats, gain: float, table: Array, first: int) -> None:
+    whole, flat = np.empty(values.size, np.int8), values.ravel()
+    for k in range(len(flat)):
+        whole[k] = np.int32(np.rint(clamp(flat[k] * np.float32(gain), np.float32(-127), np.float32(127))))
+    count, width = values.shape
+    for j in range(width):
+        row = table[j, first : first + count]
+        for i in range(count):
+            row[i] = whole[np.uintp(i * width + j)]

@@ -1,0 +1,89 @@
+"""Pose experts: a rough estimate of pose, or of any other label, picks one cascade for each object."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineament.basics import geometry
+from lineament.basics.parts import Part
+from lineament.basics.types import Array
+from lineament.stages.fit import Fit, Stage
+from lineament.stages.histogram import Reader
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Expert(Part):
+    """Stages for some of the points. They read the crop that they are given, until they cut their own."""
+
+    kind = "expert"
+    name: str
+    points: Array
+    stages: tuple[Stage, ...]
+
+    def __post_init__(self) -> None:
+        (count,) = self.array("points", np.int32, None)
+        self.expect(count and (np.diff(self.points) > 0).all(), "points that are not in order")
+        self.expect(self.stages and all(isinstance(stage, Stage) for stage in self.stages), "no stages")
+        self.expect(all(len(stage.reference) == count for stage in self.stages), "stages for other points")
+
+    def run(self, fit: Fit) -> None:
+        """Fit every object. The other points are marked absent, and carried along for later stages."""
+        own, before = narrowed(fit, self.points), fit.shapes[:, self.points]
+        for stage in self.stages:
+            stage.apply(own)
+        after = fit.in_crop(own.points())
+        fit.shapes[:] = geometry.apply(geometry.fit_similarity(before, after), fit.shapes)
+        fit.shapes[:, self.points] = after
+        fit.present = np.zeros(fit.shapes.shape[:2], bool)
+        fit.present[:, self.points] = True if own.present is None else own.present
+        if own.sharpness is not None:
+            fit.sharpness = np.zeros(fit.shapes.shape[:2], np.float32)
+            fit.sharpness[:, self.points] = own.sharpness
+
+
+def narrowed(fit: Fit, points: Array) -> Fit:
+    """A copy that holds only these points."""
+    shapes, present, sharpness = (
+        None if values is None else values.take(points, axis=1)
+        for values in (fit.shapes, fit.present, fit.sharpness)
+    )
+    assert shapes is not None
+    return Fit(fit.images, fit.owners, shapes, fit.to_image.copy(), fit.size, present, sharpness)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ExpertStage(Stage):
+    kind = "experts"
+    label: str
+    estimator: Reader  # gives a logit for each expert
+    experts: tuple[Expert, ...]
+
+    def __post_init__(self) -> None:
+        self.expect(isinstance(self.estimator, Reader), "no estimator")
+        self.expect(all(isinstance(expert, Expert) for expert in self.experts), "no experts")
+        self.expect(self.estimator.outputs == len(self.experts), "an estimator for other experts")
+        object.__setattr__(self, "reference", self.estimator.sites.reference)
+        for expert in self.experts:
+            expert.array("points", np.int32, None, below=len(self.reference))
+
+    def choose(self, fit: Fit) -> Array:
+        """(n,): each object's expert."""
+        return self.estimator(fit).argmax(1)
+
+    def apply(self, fit: Fit) -> None:
+        chosen = self.choose(fit)
+        present = np.empty(fit.shapes.shape[:2], bool)
+        for k in np.unique(chosen):
+            rows = np.flatnonzero(chosen == k)
+            own = fit.take(rows)
+            self.experts[k].run(own)
+            fit.shapes[rows], present[rows] = own.shapes, own.present
+            if own.sharpness is not None:
+                if fit.sharpness is None:
+                    fit.sharpness = np.zeros(present.shape, np.float32)
+                fit.sharpness[rows] = own.sharpness
+        fit.present = present
+
+    def summary(self) -> str:
+        experts = ", ".join(f"{expert.name} ({len(expert.points)} points)" for expert in self.experts)
+        return f"by {self.label}: {experts}; each has {', '.join(s.kind for s in self.experts[0].stages)}"

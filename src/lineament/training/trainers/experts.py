@@ -1,0 +1,162 @@
+"""Training pose experts: an estimator of the label, and the same stages on each expert's own samples."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from lineament.basics.errors import require
+from lineament.basics.layouts import Layout
+from lineament.basics.types import Array, Floats
+from lineament.stages.crop import Crop
+from lineament.stages.experts import Expert, ExpertStage, narrowed
+from lineament.stages.fit import Stage
+from lineament.stages.histogram import Reader
+from lineament.training.course import Course, Trainer
+from lineament.training.mean_shape import MeanShape
+from lineament.training.samples import Batch, Samples
+from lineament.training.settings import setting
+from lineament.training.subsets import Subset, SubsetSettings, subsets
+from lineament.training.trainers.box import CROPS
+from lineament.training.trainers.histogram import Examples, ReaderTrainer
+
+
+@dataclass(frozen=True)
+class EstimatorTrainer(ReaderTrainer):
+    kind = "estimator"
+    sites: int = setting(16, 1, 256)
+    cell: float = setting(0.12, 0.005, 0.5)
+    local: int = setting(16, 16, 128)
+    hidden: tuple[int, ...] = setting((64,), 16, 1024)
+    samples: int = setting(30_000, 1, 10**8)
+    repeats: int = setting(1, 1, 1)
+
+    def learn(self, course: Course, own: list[Subset]) -> Reader:
+        """Cross-entropy. An object counts equally for each expert that holds it."""
+        sites, wanted = self.place_sites(course), np.zeros((len(course.samples.sources.points), len(own)))
+        for k, subset in enumerate(own):
+            wanted[subset.objects, k] = 1
+        wanted /= np.maximum(wanted.sum(1, keepdims=True), 1)
+
+        def examples(batch: Batch, _: np.random.Generator) -> Examples:
+            return sites.describe(batch.fit), wanted[batch.objects]
+
+        return self.descend(course, sites, examples, lambda out, shares: softmax(out, 1) - shares, len(own))
+
+
+@dataclass(frozen=True)
+class ExpertTrainer(Trainer):
+    """See docs/papers.md."""
+
+    kind = "experts"
+    label: str = setting("pose")
+    mirror: bool = setting(False)
+    experts: tuple[SubsetSettings, ...] = ()
+    estimator: EstimatorTrainer = field(default_factory=EstimatorTrainer)
+    stages: tuple[Trainer, ...] = ()
+
+    @classmethod
+    def from_table(cls, table: Mapping[str, Any]) -> Self:
+        from lineament.training.recipe import read_stages  # whose table of trainers holds this one
+
+        experts = table.get("experts", ())
+        require(isinstance(experts, list | tuple), f"experts is {experts!r}; give a list of tables.")
+        nested = {
+            "experts": [SubsetSettings.from_table(expert) for expert in experts],
+            "estimator": EstimatorTrainer.from_table(table.get("estimator", {})),
+            "stages": read_stages(table.get("stages")),
+        }
+        return super().from_table({**table, **nested})
+
+    def check(self, earlier: list[Trainer], samples: Samples) -> None:
+        earlier = [_Made(t.train(Course(samples, 0))) if t.kind in CROPS else t for t in earlier]
+        for subset in subsets(samples, self.label, self.experts):
+            own = _of_points(_of_objects(samples, subset.objects, self.mirror), subset.points)
+            for position, stage in enumerate(self.stages):
+                stage.check([*earlier, *self.stages[:position]], own)
+
+    def resolution(self, mean: MeanShape) -> float:
+        return max(stage.resolution(mean) for stage in self.stages)
+
+    def effort(self) -> float:
+        return self.estimator.effort() + 1.3 * sum(stage.effort() for stage in self.stages)
+
+    def train(self, course: Course) -> ExpertStage:
+        own, experts = subsets(course.samples, self.label, self.experts), []
+        labelled = np.unique(np.concatenate([subset.objects for subset in own]))
+        estimator = self.estimator.learn(_limited(course, labelled, self.mirror), own)
+
+        def report(done: int, part: float) -> None:
+            course.report((done + part) / (len(own) * len(self.stages)))
+
+        for k, subset in enumerate(own):
+            whole = _limited(course, subset.objects, self.mirror)
+            inner = _ExpertCourse(
+                _of_points(whole.samples, subset.points),
+                course.seed,
+                list(course.stages),
+                effort=course.effort,
+                whole=whole,
+                points=subset.points,
+            )
+            for done, stage in enumerate(self.stages, k * len(self.stages)):
+                inner.report = partial(report, done)
+                inner.stages.append(stage.train(inner))
+            experts.append(Expert(subset.name, subset.points, tuple(inner.stages[len(course.stages) :])))
+        return ExpertStage(self.label, estimator, tuple(experts))
+
+
+@dataclass(frozen=True)
+class _Made(Trainer):
+    """A crop round all the points, which keeps its size for an expert that has only some."""
+
+    kind = "crop"
+    crop: Stage
+
+    def train(self, course: Course) -> Stage:
+        return self.crop
+
+
+@dataclass(kw_only=True)
+class _ExpertCourse(Course):
+    """It begins with the stages of `whole`, which move all the points, and goes on with only `points`."""
+
+    whole: Course
+    points: Array
+
+    @property
+    def reference(self) -> Floats:
+        cropped = any(isinstance(stage, Crop) for stage in self.stages[len(self.whole.stages) :])
+        return super().reference if cropped else self.whole.reference[self.points]
+
+    def batch(self, index: int) -> Batch:
+        # Another seed for each stage keeps samples fresh, although the stages of `whole` do not change.
+        seed = self.seed + self.samples.settings.fresh * len(self.stages)
+        batch = replace(self.whole, seed=seed).batch(index)
+        batch.fit, batch.truth = narrowed(batch.fit, self.points), batch.truth[:, self.points]
+        self.advance(batch.fit, len(self.whole.stages))
+        return batch
+
+
+def _of_objects(samples: Samples, objects: Array, mirror: bool) -> Samples:
+    """A mirror may change the label, as it does yaw, so it is used only where the recipe allows it."""
+    layout = samples.layout if mirror else replace(samples.layout, mirror=None)
+    return Samples(samples.sources.subset(objects), layout, samples.settings)
+
+
+def _of_points(samples: Samples, points: Array) -> Samples:
+    sources, layout = samples.sources, Layout(tuple(samples.layout.names[i] for i in points))
+    sources = replace(sources, points=sources.points[:, points], mean=MeanShape(sources.mean.points[points]))
+    return Samples(sources, layout, samples.settings)
+
+
+def _limited(course: Course, objects: Array, mirror: bool) -> Course:
+    """The same course, for only these objects."""
+    samples = _of_objects(course.samples, objects, mirror)
+    course = replace(course, samples=samples, report=lambda _: None, _reached={})
+    if isinstance(course, _ExpertCourse):
+        course.whole = _limited(course.whole, objects, mirror)
+    return course
