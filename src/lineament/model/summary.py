@@ -22,14 +22,8 @@ def summarise(model: Model) -> str:
         ("Starts", str(len(cascade.starts))),
         *((f"Stage {i}", f"{stage.kind}, {stage.summary()}") for i, stage in enumerate(cascade.stages, 1)),
     ]
-    shares: Counter[str] = Counter()
-    for part in _within(cascade):
-        if isinstance(part, FernStage):
-            shares.update(part.features_by_channel())
-    if shares.total():
-        rows.append(
-            ("Fern features", ", ".join(f"{name} {n / shares.total():.1%}" for name, n in shares.items()))
-        )
+    if shares := channel_shares(cascade):
+        rows.append(("Fern features", ", ".join(f"{name} {share:.1%}" for name, share in shares.items())))
     sizes = weight_bytes(cascade, model.confidence) / 1e6, weight_bytes(model.detector) / 1e6
     rows.append(("Weights", "{:.2f} MB, and {:.2f} MB for the detector".format(*sizes)))
     rows.append(("Detector", model.detector.kind))
@@ -44,6 +38,15 @@ def summarise(model: Model) -> str:
                 )
     # Names come from a file, and must not steer the terminal.
     return "\n".join("".join(filter(str.isprintable, f"{name + ':':<21} {text}")) for name, text in rows)
+
+
+def channel_shares(whole: Part) -> dict[str, float]:
+    """Each channel's share of the features that ferns selected, those of experts included."""
+    counts: Counter[str] = Counter()
+    for part in _within(whole):
+        if isinstance(part, FernStage):
+            counts.update(part.features_by_channel())
+    return {name: count / max(counts.total(), 1) for name, count in counts.items()}
 
 
 def weight_bytes(*parts: Part) -> int:
