@@ -14,7 +14,16 @@ from lineament.training.course import Course
 # A kite of size 1 with a dark spot. Sides are as seen in the image.
 KITE = np.array([(0, -0.55), (0.45, -0.1), (0, 0.55), (-0.45, -0.1), (0, -0.1)])
 LAYOUT = Layout(("nose", "right_wing", "tail", "left_wing", "spot"), mirror=(0, 3, 2, 1, 4))
-_SMALL = {"kind": "histogram", "local": 16, "hidden": [32], "cell": 0.1, "samples": 26_000, "rate": 0.01}
+_SMALL = {
+    "kind": "histogram",
+    "local": 16,
+    "hidden": [32],
+    "cell": 0.1,
+    "outer": 1.5,
+    "samples": 32_000,
+    "repeats": 3,
+    "rate": 0.01,
+}
 _SHARE = Course(SimpleNamespace(sources=range(36)), 0).scaled(10**6) / 10**6
 RECIPE = {
     "effort": 0.1 / _SHARE,  # 40 kites draw a tenth of these samples, however small sets are scaled
