@@ -30,5 +30,5 @@ def curves(name: str, panels: Mapping[str, Mapping[str, np.ndarray]]) -> None:
         axes.set(title=title, xlabel="Error / distance between the eye centres", ylabel="% within")
         axes.set(xlim=(0, 0.15), ylim=(0, 100))
         axes.grid(alpha=0.3)
-        axes.legend(loc="lower right", fontsize=8)
+        axes.legend(fontsize=8)
     figure.savefig(PICTURES / f"{name}.png", dpi=90, metadata={"Software": None})

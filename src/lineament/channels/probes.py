@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lineament.basics.errors import require
+from lineament.basics.errors import LineamentError, require
 from lineament.basics.kernels import clamp, inner, kernel
 from lineament.basics.types import Array, Floats
 
@@ -134,9 +134,9 @@ def register_channel(name: str, channel: Channel) -> None:
 
 
 def find_channel(name: str) -> Channel:
-    require(
-        name in _CHANNELS,
-        f"There is no channel {name!r}. Use {', '.join(_CHANNELS)}, "
-        f"or call lineament.register_channel({name!r}, ...) first.",
-    )
+    if name not in _CHANNELS:
+        raise LineamentError(
+            f"There is no channel {name!r}. Use {', '.join(_CHANNELS)}, "
+            f"or call lineament.register_channel({name!r}, ...) first."
+        )
     return _CHANNELS[name]

@@ -50,11 +50,12 @@ class Probes(Part):
         positions = _place(shapes, turns, self.anchors, self.offsets).reshape(-1, starts * count, 2)
         extents = self.extents if starts == 1 else np.tile(self.extents, (starts, 1))
         values = channel.describe(prepared(channel.prepare), positions, extents)
+        if channel.compare is None and values.shape == positions.shape[:2]:
+            return values.reshape(-1, count)
         self._check(values.shape[:2], positions.shape[:2], "a descriptor for each position")
-        values = values.reshape(len(shapes), count, *values.shape[2:])
         if channel.compare is None:
-            self._check(values.shape, (len(shapes), count), "single numbers, unless it has a comparison")
-            return values
+            raise LineamentError(f"Channel {self.channel!r} must give single numbers, or have a comparison.")
+        values = values.reshape(len(shapes), count, *values.shape[2:])
         compared = channel.compare(values[:, self.pairs[:, 0]], values[:, self.pairs[:, 1]])
         self._check(compared.shape, (len(shapes), len(self.pairs)), "one number for each comparison")
         return np.pad(compared, [(0, 0), (0, 1)])
