@@ -4,6 +4,7 @@ import numpy as np
 
 from benchmarks.common import Table
 from benchmarks.reproduce.fern_rows import RATES, on_lfw, paper, rates
+from benchmarks.reproduce.mixtures import ESR, recipe_rows
 from benchmarks.reproduce.show import curves
 from lineament.stages.fit import Fit
 
@@ -40,6 +41,8 @@ def run() -> list[Table]:
         "One regressor": on_lfw(single)["errors"],
         f"Two experts, estimated pose ({experts['right']:.1%} right)": experts["errors"],
         "Two experts, labelled pose": experts["labelled"],
+        "The esr recipe": recipe_rows()["errors"],
+        "The esr recipe with two experts, estimated pose": on_lfw(_with_experts(ESR))["errors"],
     }
     curves("experts", {"LFW, faces": {name: errors.mean(1) for name, errors in methods.items()}})
     rows = [[name, *rates(errors)] for name, errors in methods.items()]

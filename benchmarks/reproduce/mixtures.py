@@ -6,6 +6,8 @@ from benchmarks.common import Table
 from benchmarks.reproduce.fern_rows import RATES, mixture_table, on_lfw, paper, rates
 from lineament.training.recipe import read_recipe
 
+ESR = read_recipe("esr")[1]
+
 
 def _with_one_start(lab, recipe):
     cascade = lab.train(recipe)
@@ -14,8 +16,12 @@ def _with_one_start(lab, recipe):
     }
 
 
+def recipe_rows():
+    return on_lfw(ESR, _with_one_start)
+
+
 def run() -> list[Table]:
-    recipe = on_lfw(read_recipe("esr")[1], _with_one_start)
+    recipe = recipe_rows()
     rows = [
         ["The paper", "93.6%", "", "", ""],
         ["Dantone et al., as the paper quotes them", "86.1%", "", "", ""],
