@@ -44,7 +44,11 @@ def read_recipe(recipe: RecipeLike) -> tuple[Recipe, dict[str, Any]]:
     name = "the recipe" if isinstance(recipe, Mapping) else f"recipe {recipe}"
     try:
         table = _table(recipe)
-        sections = {"samples": SampleSettings, "detector": DetectorSettings, "confidence": ConfidenceTrainer}
+        sections: dict[str, type[Settings]] = {
+            "samples": SampleSettings,
+            "detector": DetectorSettings,
+            "confidence": ConfidenceTrainer,
+        }
         parsed = {key: kind.from_table(table.get(key, {})) for key, kind in sections.items()}
         stages = read_stages(table.get("stages"))
         require(stages[0].kind in CROPS, "The first stage must be a crop or a box, which the others read.")
