@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -51,6 +52,17 @@ def in_turns(
                 call(item)
             times[name].append((time.perf_counter() - start) / len(items))
     return {name: float(np.median(own)) for name, own in times.items()}
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Keep this thread, and the threads and programs that it starts, on one core."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [max(cores)])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 @cache

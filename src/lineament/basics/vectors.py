@@ -10,10 +10,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
+# Callers leave out an intrinsic's first parameter, which type checkers cannot know.
+intrinsic: Callable[..., Any] = extending.intrinsic
 _I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 
 
@@ -66,7 +68,9 @@ def load(_: Any, array: Any, at: Any, lanes: Any) -> Any:
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
         of = context.get_value_type(vector)
-        return builder.load(_address(context, builder, array, *values[:2], vector.lanes, of), align=1)
+        return builder.load(
+            _address(context, builder, array, values[0], values[1], vector.lanes, of), align=1
+        )
 
     return vector(array, types.intp, lanes), build
 
@@ -79,7 +83,7 @@ def load_until_end(_: Any, array: Any, at: Any, lanes: Any) -> Any:
     def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
         of = context.get_value_type(vector)
         left = builder.sub(context.make_array(array)(context, builder, values[0]).nitems, values[1])
-        pointer = _address(context, builder, array, *values[:2], 1, of)
+        pointer = _address(context, builder, array, values[0], values[1], 1, of)
         result = cgutils.alloca_once(builder, of)
         with builder.if_else(builder.icmp_signed(">=", left, _I64(vector.lanes)), likely=True) as (fits, cut):
             with fits:
@@ -98,7 +102,7 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
     """array.flat[at : at + lanes] = vector"""
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> None:
-        pointer = _address(context, builder, array, *values[:2], vector.lanes, values[2].type)
+        pointer = _address(context, builder, array, values[0], values[1], vector.lanes, values[2].type)
         builder.store(values[2], pointer, align=1)
 
     return (types.void(array, types.intp, vector), build) if array.dtype == vector.dtype else None
@@ -282,7 +286,9 @@ def products(_: Any, inputs: Any, starts: Any, offset: Any, weights: Any, at: An
         sums, bytes_ = [[zero] * (64 // width) for _ in rows], ir.VectorType(_I8, width)
         # In this order the running sums and one step's weights fit in sixteen registers.
         for k in range(4):
-            factors = [read(weights, *values[3:], 64 * k + i, width, bytes_) for i in range(0, 64, width)]
+            factors = [
+                read(weights, values[3], values[4], 64 * k + i, width, bytes_) for i in range(0, 64, width)
+            ]
             for row, own in zip(rows, sums, strict=True):
                 four = _splat(builder, read(inputs, values[0], row, 4 * k, 4, _I32), width // 4)
                 for i, factor in enumerate(factors):

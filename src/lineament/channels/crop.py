@@ -114,7 +114,7 @@ def _crop_one(images: Pixels, owner: int, m: Floats, bend: Floats | None, out: F
             store(positions, column, yi * stride + xi)
             store(fractions, column, x - convert(xi, np.float32))
             store(fractions, columns + column, y - convert(yi, np.float32))
-        # In one loop with the positions, the chain of results that wait for each other is too long to overlap.
+        # A second loop, since in one the chain of results that wait for each other is too long to overlap.
         for column in range(0, columns, 16):
             fx, fy = load(fractions, column, 16), load(fractions, columns + column, 16)
             a, b, c, d = gather_squares(region, positions, column, stride)

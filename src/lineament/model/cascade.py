@@ -32,7 +32,13 @@ class Cascade(Part):
         shapes = np.tile(self.starts, (len(owners), 1, 1))
         every = self._advance(Fit.start(images, owners.repeat(count), frames.repeat(count, axis=0), shapes))
         fit = every.take(np.arange(0, len(every), count))
-        fit.shapes[:] = fit.in_crop(np.median(every.points().reshape(-1, *self.starts.shape), axis=1))
+        points = every.points().reshape(-1, *self.starts.shape)
+        if every.present is not None and fit.present is not None:
+            # Starts may reach different experts. A point that some of them placed comes from those alone.
+            present = every.present.reshape(points.shape[:-1])
+            fit.present[:] = present.any(1)
+            points[~present & fit.present[:, None]] = np.nan
+        fit.shapes[:] = fit.in_crop((np.median if every.present is None else np.nanmedian)(points, axis=1))
         return fit
 
     def _advance(self, fit: Fit) -> Fit:

@@ -19,8 +19,9 @@ SCALE_STEP = 1.5
 STRIDE = 4  # pixels between the scan's windows
 BORDER = 4  # pixels round a window that its contrast is measured over
 _BATCH = 32
+_SECOND_LOOK = 1.0  # logits by which a first look may fall short
 _MAX_OBJECTS = 500  # of min_size along a square image's side; the scan's memory grows with its square
-_SOFTNESS = 3  # the verifier trains on far more objects than it meets, which makes its logits too bold
+_SOFTNESS = 2.0  # spreads the chances, so that they still rank faces that are all but certain
 
 
 class Found(NamedTuple):
@@ -199,7 +200,7 @@ class WindowDetector(Detector):
         """(n, 5) boxes and logits. Those that pass a first look are judged again from their better box."""
         aspect = self.scanner.aspect
         found = self.verifier.judge(pixels, self.scanner.propose(pixels, min_size), aspect)
-        found = suppress(found[found[:, 4] > self.doubtful - 3], 0.5)
+        found = suppress(found[found[:, 4] > self.doubtful - _SECOND_LOOK], 0.5)
         sides = (1, -1) if self.symmetric else (1,)
         found = np.mean([self.verifier.judge(pixels, found, aspect, side) for side in sides], axis=0)
         large = box_size(found) >= 0.8 * min_size

@@ -12,7 +12,7 @@ _REACH = 0.8  # box sides beyond its box that a fit may read
 
 
 def read_round(image: ImageLike, boxes: Array) -> Pixels:
-    """Like read_image, but of a byte array that needs a copy, such as bgr[..., ::-1], only round the boxes."""
+    """Like read_image, but bytes that need a copy, such as bgr[..., ::-1], are read only round the boxes."""
     if not (isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.ndim == 3):
         return read_image(image)
     depth = image.shape[2]

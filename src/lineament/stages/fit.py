@@ -62,8 +62,16 @@ class Fit:
 
     def take(self, rows: Array) -> "Fit":
         """A copy that holds only the objects at the positions `rows`."""
-        marks = (None if mark is None else mark[rows] for mark in (self.present, self.sharpness))
-        return Fit(self.images, self.owners[rows], self.shapes[rows], self.to_image[rows], self.size, *marks)
+        present, sharpness = (None if mark is None else mark[rows] for mark in (self.present, self.sharpness))
+        return Fit(
+            self.images,
+            self.owners[rows],
+            self.shapes[rows],
+            self.to_image[rows],
+            self.size,
+            present,
+            sharpness,
+        )
 
 
 class Stage(Part):

@@ -1,7 +1,7 @@
 """Small integer networks: the regressor inside histogram stages, the confidence and the detector."""
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
@@ -26,7 +26,8 @@ def swing(weights: Array) -> Array:
     eight = [
         groups[:, :, k, :, i].astype(np.result_type(weights, np.int16)) for k in range(4) for i in (0, 1)
     ]
-    return (reduce(np.add, map(abs, eight)) + abs(reduce(np.add, eight))).max((1, 2)) / 2
+    magnitudes, total = (np.asarray(sum(parts)) for parts in ([np.abs(part) for part in eight], eight))
+    return (magnitudes + abs(total)).max((1, 2)) / 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,7 +85,9 @@ class Network(Part):
     @cached_property
     def _packed(self) -> tuple[Array, Array, Floats]:
         """All layers in three flat arrays, with weights in the order in which the kernel reads them."""
-        table, weights, terms = [], [], []
+        table = []
+        weights: list[Array] = []
+        terms: list[Array] = []
         for layer in self.layers:
             sets, height, width, _, outputs = layer.weights.shape
             pad = [(0, 0), (0, 0), (0, -outputs % BLOCK)]

@@ -15,7 +15,7 @@ class Bends:
         self.grid = rows.shape
         nodes = ((columns * BEND_STEP - width / 2) + 1j * (rows * BEND_STEP - height / 2)).ravel() / size
         # Offsets a quarter of the object apart are correlated, by a Gaussian, which separates into the axes.
-        ripples = np.kron(*(_waves(np.arange(count) * BEND_STEP / size / 0.25) for count in self.grid))
+        ripples: Array = np.kron(*(_waves(np.arange(count) * BEND_STEP / size / 0.25) for count in self.grid))
         ripples = ripple * ripples[:, np.argsort((ripples**2).sum(0), kind="stable")[-48:]]
         # A dome that moves as a whole is how a solid object changes when it turns away from the camera.
         dome = turn * np.exp(-(abs(nodes) ** 2) / (2 * 0.33**2))

@@ -13,6 +13,7 @@ from lineament.model.loading import WEIGHTS
 from lineament.training.detection.face_scenes import face_scenes
 from lineament.training.detection.train import DetectorSettings, DetectorTraining
 from lineament.training.journal import Journal
+from lineament.training.recipe import RecipeLike
 from lineament.training.train import train
 
 TERMS = "Non-commercial use only, as the training data requires."
@@ -23,12 +24,12 @@ ABOUT = {
         "terms": TERMS,
     },
 }
-RECIPES = {"fast": {"base": "fast", "effort": 3}, "accurate": {"base": "accurate"}}
+RECIPES: dict[str, RecipeLike] = {"fast": {"base": "fast", "effort": 4}, "accurate": {"base": "accurate"}}
 DETECTOR = DetectorSettings(
-    scanner_samples=4_000_000, verifier_samples=5_000_000, rounds=10, scan_threshold=-1.5
+    scanner_samples=5_000_000, verifier_samples=7_000_000, rounds=12, scan_threshold=0
 )
 # Chosen on the scenes that face_scenes holds out; `python -m benchmarks.thresholds` shows the alternatives.
-SCAN, DOUBTFUL, SURE = -1.5, 0.0, 3.0
+SCAN, DOUBTFUL, SURE = 0.0, -1.0, 0.6
 
 
 def build_detector(data: Path, work: Path) -> WindowDetector:
@@ -41,10 +42,7 @@ def build_detector(data: Path, work: Path) -> WindowDetector:
     return WindowDetector(replace(scanner, threshold=SCAN), verifier, True, DOUBTFUL, SURE)
 
 
-def build(data: Path, work: Path) -> None:
-    """Finished steps are kept in the folder `work`, so an interrupted run resumes."""
-    work.mkdir(parents=True, exist_ok=True)
-    detector = build_detector(data, work)
+def build_models(data: Path, work: Path, detector: WindowDetector) -> None:
     backgrounds = tuple(scene.image for scene in face_scenes(data)[0] if not np.size(scene.boxes))
     faces = replace(read_dataset(data / "300w/train"), backgrounds=backgrounds)
     for name, recipe in RECIPES.items():
@@ -54,4 +52,7 @@ def build(data: Path, work: Path) -> None:
 
 
 if __name__ == "__main__":
-    build(*map(Path, sys.argv[1:]))
+    # Finished steps are kept in the second folder, so an interrupted run resumes.
+    data, work = map(Path, sys.argv[1:])
+    work.mkdir(parents=True, exist_ok=True)
+    build_models(data, work, build_detector(data, work))

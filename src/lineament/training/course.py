@@ -43,7 +43,7 @@ class Course:
 
     def scaled(self, count: int) -> int:
         """A number of samples that suits 3,000 objects, adjusted to the number that there are."""
-        return int(count * self.effort * np.clip((len(self.samples.sources) / 3000) ** 0.8, 0.02, 3))
+        return int(count * self.effort * np.clip((len(self.samples.sources) / 3000) ** 0.8, 0.05, 3))
 
     def batch(self, index: int) -> Batch:
         """Batch number `index`, after the stages so far. Fresh samples differ from stage to stage."""

@@ -139,7 +139,8 @@ class Learner:
                 peaks, self._forward(examples[first : first + 256], dropout=False), strict=True
             ):
                 np.maximum(peak, values.reshape(-1, *peak.shape).max(0), out=peak)
-        layers, unit = [], np.full(self.layers[0].input_shape, 1 / _SPREAD)
+        layers: list[Layer] = []
+        unit = np.full(self.layers[0].input_shape, 1 / _SPREAD)
         for layer, peak in zip(self.layers, peaks, strict=True):
             weights = layer.weights * unit[: layer.window[0], : layer.window[1]].reshape(1, -1, 1)
             # Rounding can add a half to each of the eight weights of a swing.

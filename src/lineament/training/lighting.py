@@ -24,10 +24,15 @@ def cover(crops: Floats, places: Array, size: float, chance: float, rng: np.rand
         _paste(crops, hit, rng.integers([count, height, width], size=(n, 3)), blots)
 
 
-def cut_off(crops: Floats, boxes: Array, chance: float, rng: np.random.Generator) -> None:
-    """Let a picture's edge, which crops continue, take up to a third from sides of some (n, 4) boxes."""
+def cut_off(
+    crops: Floats, boxes: Array, chance: float, rng: np.random.Generator, sides: float = 0.35
+) -> None:
+    """Let a picture's edge, which crops continue, take up to a third from some (n, 4) boxes.
+
+    `sides` is the chance for each side of a chosen box.
+    """
     chosen = rng.random((len(crops), 1)) < chance * 1.3
-    for i, side in np.argwhere(chosen & (rng.random((len(crops), 4)) < 0.35)):
+    for i, side in np.argwhere(chosen & (rng.random((len(crops), 4)) < sides)):
         lines = crops[i] if side % 2 else crops[i].T
         near, far = boxes[i, side], boxes[i, side ^ 2]
         edge = int(np.clip(near + (far - near) * (0.36 * rng.random() ** 1.5 - 0.03), 0, len(lines) - 1))
@@ -38,7 +43,7 @@ def relight(crops: Floats, size: float, strength: float, rng: np.random.Generato
     """Change exposure, shade one side, blur or sharpen, and add noise. A strength of 1 suits photographs."""
     count, height, width = crops.shape
 
-    def sometimes(chance: float, values: Array) -> Array:
+    def sometimes(chance: float, values: Array | float) -> Array:
         return values * (rng.random(count) < chance * strength)
 
     angle, edge = rng.uniform(0, 2 * np.pi, count), size * np.exp(rng.uniform(-3.5, 0.3, count))

@@ -34,7 +34,7 @@ class MeanShape:
     def size(self) -> float:
         """The object's size, the unit of every length in a recipe: the side of a square of the shape's area.
 
-        A long shape, whose ends swing far when it turns, or a single point, borrows from its length or its box.
+        A long shape, whose ends swing far when it turns, borrows from its length; a point, from its box.
         """
         sides = np.ptp(self.points, axis=0)
         return max(float(np.sqrt(sides.prod())), float(sides.max()) / 1.5, 0.25)

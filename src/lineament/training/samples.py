@@ -26,17 +26,17 @@ class SampleSettings(Settings):
 
     alter: bool = setting(True)
     fresh: bool = setting(True)
-    views: int = setting(2, 1, 16)
+    views: int = setting(3, 1, 16)
     start: str = setting("mean", choices=("mean", "others"))
     shift: float = setting(0.1, 0, 1)
     zoom: tuple[float, ...] = setting((0.78, 1.32), 0.2, 5)
     roll: float = setting(18.0, 0, 180)
-    stretch: float = setting(0.06, 0, 0.3)
-    ripple: float = setting(0.018, 0, 0.05)
-    turn: float = setting(0.05, 0, 0.1)
+    stretch: float = setting(0.05, 0, 0.3)
+    ripple: float = setting(0.007, 0, 0.05)
+    turn: float = setting(0.04, 0, 0.1)
     cover: float = setting(0.3, 0, 1)
-    lighting: float = setting(1.0, 0, 2)
-    balance: float = setting(1.0, 0, 4)
+    lighting: float = setting(0.8, 0, 2)
+    balance: float = setting(0.8, 0, 4)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -19,9 +19,10 @@ class Settings:
             if not spec.metadata:
                 continue
             value, (low, high, choices) = getattr(self, spec.name), spec.metadata.values()
-            many = isinstance(spec.default, tuple)
+            default: Any = spec.default
+            many = isinstance(default, tuple)
             require(isinstance(value, tuple) == many, f"{spec.name} must {'' if many else 'not '}be a list.")
-            kind = type(spec.default[0] if many and spec.default else spec.default)
+            kind = type(default[0] if many and default else default)
             kinds = {float: (int, float), tuple: (type(low),)}.get(kind, (kind,))
             for item in value if many else (value,):
                 require(

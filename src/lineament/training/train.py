@@ -101,7 +101,7 @@ def train(
 def _trainable(data: Dataset, journal: Journal) -> Dataset:
     """Without the objects that have no point."""
     known = np.isfinite(data.points[..., 0])
-    for name, labelled in zip(data.layout.names, known.any(0), strict=True):
+    for name, labelled in zip(data.layout.names, known.sum(0), strict=True):
         require(labelled, f"Point {name!r} is missing in all of {data.source}; label it, or remove it.")
     empty = tuple(data.annotations[i] for i in np.flatnonzero(~known.any(1)))
     if empty:

@@ -23,7 +23,7 @@ from lineament.training.settings import Settings, setting
 
 _STEP, _OBJECTS = 128, 48  # samples in one step of descent, and how many of them show an object
 _PATCHES = 120_000  # of objects, and of mistakes
-_SCENES = 15_000
+_SCENES, _MEMORY = 15_000, 2 * 10**9
 Propose = Callable[[Pixels, np.random.Generator], Array]
 
 
@@ -37,9 +37,9 @@ class DetectorSettings(Settings):
     rounds: int = setting(5, 1, 100)
     width: int = setting(32, choices=(16, 32, 48, 64))
     roll: float = setting(13.0, 0, 90)
-    scan_threshold: float = setting(-1.0, -20, 20)
+    scan_threshold: float = setting(-0.5, -20, 20)
     doubtful: float = setting(-1.0, -20, 20)
-    sure: float = setting(3.0, -20, 20)
+    sure: float = setting(2.0, -20, 20)
 
 
 class _Pool(NamedTuple):
@@ -55,8 +55,7 @@ class _Pool(NamedTuple):
 class DetectorTraining:
     def __init__(self, scenes: Sequence[Scene], mirror: bool, settings: DetectorSettings, seed: int) -> None:
         self.settings, self.seed = settings, seed
-        chosen = np.sort(self._rng(0).permutation(len(scenes))[:_SCENES])
-        self.pictures = list(ordered_map(Picture.of, (scenes[i] for i in chosen)))
+        self.pictures = _some_pictures(scenes, self._rng(0))
         boxes = np.concatenate([picture.boxes[~picture.scene.ignore] for picture in self.pictures])
         boxes = boxes[geometry.box_size(boxes) >= SMALLEST]
         require(len(boxes), f"A detector needs objects of at least {SMALLEST} pixels, and the data has none.")
@@ -83,7 +82,7 @@ class DetectorTraining:
         def miner(network: Network | None) -> Propose:
             def propose(pixels: Pixels, rng: np.random.Generator) -> Array:
                 found = (
-                    Scanner(window, network, aspect, -1.5).propose(pixels, 32)
+                    Scanner(window, network, aspect, -0.7).propose(pixels, 32)
                     if network
                     else np.empty((0, 5))
                 )
@@ -153,7 +152,7 @@ class DetectorTraining:
             ]
             seeds = (self._rng(key, turn, step, 0) for step in range(steps))
             typical: list[Pixels] = []
-            for inputs, targets in ordered_map(partial(self._draw, window, *pools), seeds):
+            for inputs, targets in ordered_map(partial(self._draw, window, pools[0], pools[1]), seeds):
                 learner.step(inputs, partial(_gradient, targets))
                 typical = [*typical[-7:], inputs]
                 report(learner.taken / learner.steps)
@@ -209,9 +208,20 @@ class DetectorTraining:
         to_window = geometry.invert(window.transforms(frames))
         cover(crops, geometry.apply(to_window, rng.uniform(-0.5, 0.5, (_STEP, 1, 2))), window.size, 0.2, rng)
         relight(crops, 1.5 * window.size, 1, rng)
-        cut_off(crops, geometry.frame_boxes(to_window, self.cutter.aspect), 0.04, rng)
+        for sides in (0.35, 0.95):  # cut by an edge, and filling the picture
+            cut_off(crops, geometry.frame_boxes(to_window, self.cutter.aspect), 0.035, rng, sides)
         half = 1 / (1 + np.exp(np.outer(self.aspects[chosen[0]], [1, -1])))
         return window.levels(crops), encode(np.hstack([-half, half]), frames[:_OBJECTS], self.cutter.aspect)
+
+
+def _some_pictures(scenes: Sequence[Scene], rng: np.random.Generator) -> list[Picture]:
+    """As many as the limits allow, chosen at random and kept in order."""
+    order, pictures, used = rng.permutation(len(scenes))[:_SCENES], {}, 0
+    for i, picture in zip(order, ordered_map(Picture.of, (scenes[i] for i in order)), strict=True):
+        pictures[i], used = picture, used + picture.pixels.nbytes
+        if used > _MEMORY:
+            break
+    return [pictures[i] for i in sorted(pictures)]
 
 
 def _fitting(window: Window, side: int) -> tuple[int, int]:

@@ -34,6 +34,10 @@ class ConfidenceTrainer(ReaderTrainer):
     local: int = setting(16, 16, 128)
     hidden: tuple[int, ...] = setting((128,), 16, 1024)
     samples: int = setting(30_000, 1, 10**8)
+    repeats: int = setting(3, 1, 16)
+    rate: float = setting(0.003, 1e-5, 0.1)
+    decay: float = setting(0.2, 0, 10)
+    dropout: float = setting(0.1, 0, 0.8)
 
     def learn(self, course: Course, held_out: Sources) -> Confidence:
         sites, points = self.place_sites(course), len(course.reference)
@@ -85,7 +89,8 @@ def _wrong_starts(course: Course, batch: Batch, rng: np.random.Generator) -> lis
     mean = sources.mean.points
     usual = sources.mean.frames(batch.truth[:_WRONG], sources.frames[batch.objects[:_WRONG], 0])
     factor = np.exp(rng.normal(0, 0.25, _WRONG) + 1j * rng.uniform(-np.pi, np.pi, _WRONG))
-    away = geometry.similarity(factor, geometry.as_complex(rng.normal(0, 0.12, (_WRONG, 2))))
+    shifts = rng.normal(0, rng.choice([0.12, 0.12, 0.6], (_WRONG, 1)), (_WRONG, 2))
+    away = geometry.similarity(factor, geometry.as_complex(shifts))
     frames = geometry.compose(usual, away)
     starts = [
         (batch.fit.images, batch.fit.owners[:_WRONG], batch.objects[:_WRONG]),
@@ -101,21 +106,27 @@ def _wrong_starts(course: Course, batch: Batch, rng: np.random.Generator) -> lis
 
 def _calibrate(course: Course, reader: Reader, held_out: Sources, most: int) -> Floats:
     """Platt scaling, on objects that neither the cascade nor the reader has seen."""
-    settings = replace(course.samples.settings, fresh=True, start="mean", ripple=0.0, turn=0.0, balance=0.0)
+    usual = replace(course.samples.settings, fresh=True, start="mean", ripple=0.0, turn=0.0, balance=0.0)
+    # A good cascade hardly ever fails from its usual starts, which would leave low scores undetermined.
+    zoom = tuple(float(np.clip(factor**2, 0.2, 5)) for factor in usual.zoom)
+    strayed = replace(usual, shift=min(3 * usual.shift, 1), zoom=zoom, roll=min(2 * usual.roll, 180))
     layout = replace(course.samples.layout, mirror=None)
-    unseen = Course(Samples(held_out, layout, settings), course.seed + 1, course.stages)
+    rows: list[Array] = []
 
     def evidence(batch: Batch, _: np.random.Generator) -> Array:
         logits = reader(batch.fit)
-        return np.stack([logits, sharpness(batch.fit), np.ones_like(logits), _errors(unseen, batch)], axis=-1)
+        return np.stack([logits, sharpness(batch.fit), np.ones_like(logits), _errors(course, batch)], axis=-1)
 
-    table = np.concatenate(list(unseen.map(evidence, min(100 * len(held_out), 6000, most))))
+    for k, settings in enumerate((usual, strayed), 1):
+        unseen = Course(Samples(held_out, layout, settings), course.seed + k, course.stages)
+        rows += unseen.map(evidence, min(100 * len(held_out), 6000, most) // 2)
+    table = np.concatenate(rows)
     return np.array([_logistic(table[:, :-1].reshape(-1, 4)), _logistic(table[:, -1])], np.float32)
 
 
 def _logistic(rows: Array) -> Array:
     """Weights of the first three columns, drawn towards the plain logit where there are few failures."""
-    rows = rows[~np.isnan(rows[:, 3])][:200_000]
+    rows = rows[~np.isnan(rows[:, 3])][:: len(rows) // 200_000 + 1]
     inputs, good, plain = rows[:, :3], rows[:, 3] <= 1, np.array([1.0, 0, 0])
 
     def loss(weights: Array) -> tuple[float, Array]:

@@ -27,14 +27,14 @@ class ReaderTrainer(Trainer):
 
     sites: int = setting(68, 1, 256)
     cell: float = setting(0.05, 0.005, 0.5)
-    outer: float = setting(1.5, 0.5, 4)
+    outer: float = setting(2.0, 0.5, 4)
     local: int = setting(32, BLOCK, 128)
-    hidden: tuple[int, ...] = setting((256,), BLOCK, 1024)
+    hidden: tuple[int, ...] = setting((), BLOCK, 1024)
     samples: int = setting(200_000, 1, 10**8)
-    repeats: int = setting(3, 1, 16)
+    repeats: int = setting(2, 1, 16)
     rate: float = setting(0.002, 1e-5, 0.1)
-    decay: float = setting(0.05, 0, 10)
-    dropout: float = setting(0.1, 0, 0.8)
+    decay: float = setting(0.5, 0, 10)
+    dropout: float = setting(0.2, 0, 0.8)
 
     def __post_init__(self) -> None:
         super().__post_init__()

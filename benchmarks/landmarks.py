@@ -1,0 +1,129 @@
+"""Error and time of the landmarks alone, beside dlib and MediaPipe."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+import lineament
+from benchmarks.common import (
+    DLIB_MODEL,
+    MEDIAPIPE_PYTHON,
+    PICTURES,
+    SCRATCH,
+    Table,
+    dlib_models,
+    in_turns,
+    one_core,
+)
+from benchmarks.faces import (
+    FAILURE,
+    MODELS,
+    as_dlib_box,
+    dlib_at_its_best,
+    dlib_from_box,
+    faces,
+    ours,
+    rectangle,
+)
+from lineament.basics import geometry
+from lineament.model.summary import weight_bytes
+
+SETS = ("common", "indoor")
+SIDE = 320  # of the crops that MediaPipe gets, twice as large as the boxes
+
+
+def run() -> list[Table]:
+    with one_core():
+        mesh_points, mesh_seconds = mediapipe()
+        seconds = times() | {"MediaPipe": mesh_seconds}
+    sizes = {
+        name: weight_bytes(lineament.load(name).cascade, lineament.load(name).confidence) for name in MODELS
+    }
+    sizes["dlib"] = Path(DLIB_MODEL).stat().st_size
+    entries = [(f"Lineament `{name}`", name, [faces(s).fitted(ours(name)) for s in SETS]) for name in MODELS]
+    for label, predictor in (("its own box", dlib_at_its_best), ("the given box", dlib_from_box)):
+        entries.append((f"dlib, from {label}", "dlib", [faces(s).fitted(predictor) for s in SETS]))
+    entries.append(("MediaPipe Face Mesh", "MediaPipe", mesh_points))
+
+    rows, figure = [], Figure(figsize=(6.5, 3.8), layout="constrained")
+    axes = figure.subplots(
+        subplot_kw={"xscale": "log", "xlabel": "ms a face", "ylabel": "error on 300-W indoor, %"}
+    )
+    for label, key, found in entries:
+        common, indoor = (faces(s).errors(points) for s, points in zip(SETS, found, strict=True))
+        means = [errors[np.isfinite(errors)].mean() for errors in (common, indoor)]
+        rows.append(
+            [
+                label,
+                *(f"{mean:.2f}" for mean in means),
+                f"{(indoor > FAILURE).mean():.1%}",
+                f"{seconds[key] * 1e3:.3f}",
+                f"{seconds['dlib'] / seconds[key]:.1f}x",
+                f"{sizes[key] / 1e6:.1f} MB" if key in sizes else "",
+            ]
+        )
+        axes.plot(seconds[key] * 1e3, means[1], "o", color="C0" if key in MODELS else "0.4")
+        axes.annotate(
+            label.replace("`", ""), (seconds[key] * 1e3, means[1]), (6, 4), textcoords="offset points"
+        )
+    axes.set(xlim=(0.1, 16), ylim=(4, None))
+    axes.set_xticks([0.1, 0.3, 1, 3, 10], ["0.1", "0.3", "1", "3", "10"])
+    figure.savefig(PICTURES / "error-time.png", dpi=110)
+    header = ["Model", "common", "indoor", "indoor failures", "ms a face", "Speed against dlib", "Weights"]
+    return [Table("landmarks", header, rows)]
+
+
+def times() -> dict[str, float]:
+    test, predictor = faces("common"), dlib_models()[1]
+    items = [
+        (image, [tuple(box)], rectangle(as_dlib_box(box)))
+        for image, box in zip(test.images, test.boxes, strict=True)
+    ]
+    calls = {name: lambda item, model=lineament.load(name): model.predict(*item[:2]) for name in MODELS}  # noqa: B008
+    # dlib is not charged for turning its result into an array.
+    return in_turns(calls | {"dlib": lambda item: predictor(item[0], item[2])}, items, rounds=7)
+
+
+def mediapipe() -> tuple[list[np.ndarray], float]:
+    """68 points for each test face, by a linear map from the mesh that is fitted on training faces."""
+    sets = [faces("train", 3), *map(faces, SETS)]
+    boxes = np.concatenate([own.boxes for own in sets])
+    to_image = geometry.compose(
+        geometry.box_frames(boxes), geometry.similarity(2 / SIDE, -(1 + 1j) * (1 - 1 / SIDE))
+    )
+    corners = geometry.apply(to_image, np.array([[-0.5, -0.5], [SIDE - 0.5] * 2])) + 0.5
+    crops = [
+        _crop(Image.fromarray(image), box.ravel())
+        for image, box in zip((image for own in sets for image in own.images), corners, strict=True)
+    ]
+    files = SCRATCH / "crops.npy", SCRATCH / "meshes.npy"
+    np.save(files[0], crops)
+    command = [MEDIAPIPE_PYTHON, Path(__file__).with_name("mediapipe_faces.py"), *files]
+    seconds = float(
+        subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, check=True).stdout
+    )
+    files[0].unlink()
+
+    # Each of the 68 points is a weighted sum of the mesh's vertices, the same for x and y.
+    meshes, count = np.load(files[1])[..., :2], len(sets[0].boxes)
+    truth = geometry.apply(geometry.invert(to_image[:count]), sets[0].points)
+    centres = meshes.mean(1, keepdims=True)
+    good = np.linalg.norm(centres[:count, 0] - truth.mean(1), axis=1) < 0.1 * SIDE
+    inputs, targets = (
+        np.concatenate((p[:count] - centres[:count])[good].transpose(0, 2, 1)) for p in (meshes, truth)
+    )
+    inputs = np.column_stack([inputs, np.tile(np.eye(2), (good.sum(), 1)) * SIDE])
+    weights = np.linalg.solve(
+        inputs.T @ inputs + len(inputs) * 0.3 * np.eye(inputs.shape[1]), inputs.T @ targets
+    )
+    found = geometry.apply(to_image, weights[:-2].T @ (meshes - centres) + weights[-2:].T * SIDE + centres)
+    return np.split(found[count:], [len(sets[1].boxes)]), seconds
+
+
+def _crop(picture: Image.Image, box: np.ndarray) -> np.ndarray:
+    whole = np.concatenate([np.floor(box[:2]), np.ceil(box[2:])])
+    inside = (box - np.tile(whole[:2], 2)).tolist()
+    return np.array(picture.crop(whole.tolist()).resize((SIDE, SIDE), Image.Resampling.BICUBIC, inside))
