@@ -44,7 +44,7 @@ def relight(crops: Floats, size: float, strength: float, rng: np.random.Generato
     count, height, width = crops.shape
 
     def sometimes(chance: float, values: Array | float) -> Array:
-        return values * (rng.random(count) < chance * strength)
+        return np.where(rng.random(count) < chance * strength, values, 0.0)
 
     angle, edge = rng.uniform(0, 2 * np.pi, count), size * np.exp(rng.uniform(-3.5, 0.3, count))
     across, down = np.cos(angle) / edge, np.sin(angle) / edge

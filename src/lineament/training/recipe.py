@@ -1,5 +1,6 @@
 """Recipes: what to train, as TOML. The bundled ones are read in the same way as a user's."""
 
+import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -80,6 +81,7 @@ def _table(recipe: RecipeLike) -> dict[str, Any]:
     if isinstance(recipe, Mapping):
         table = dict(recipe)
     else:
+        require(isinstance(recipe, str | os.PathLike), "Give a name, a TOML file or a dictionary.")
         path = BUNDLED.get(recipe, Path(recipe)) if isinstance(recipe, str) else Path(recipe)
         require(path.is_file(), f"It is neither a file nor one of {', '.join(BUNDLED)}.")
         table = tomllib.loads(read_text(path))
