@@ -107,11 +107,11 @@ def warp(image: ImageLike, transform: Array, size: int) -> Image.Image:
         return Image.new("RGB", (size, size))
 
     from_fine[:, 2] -= left, top
+    between = Image.Resampling.BICUBIC
     if (shrink := scale * detail) < 1:
+        between = Image.Resampling.BILINEAR  # twice as quick, and the last halving hides the difference
         width, height = (math.ceil(side * shrink) for side in region.size)
         from_fine *= [[width / region.width], [height / region.height]]
-        region = region.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=3)
-    crop = region.transform(
-        (fine, fine), Image.Transform.AFFINE, from_fine.ravel().tolist(), Image.Resampling.BICUBIC
-    )
+        region = region.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=2)
+    crop = region.transform((fine, fine), Image.Transform.AFFINE, from_fine.ravel().tolist(), between)
     return crop.resize((size, size), Image.Resampling.LANCZOS, (border, border, fine - border, fine - border))

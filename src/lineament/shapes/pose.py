@@ -4,17 +4,16 @@ The face's axes are the picture's: x to the right, y down and z away from the ca
 then turns (yaw), then the picture turns (roll), so turning a photograph changes the roll and nothing else.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from lineament.basics.errors import require
-from lineament.basics.geometry import as_complex
+from lineament.basics.errors import LineamentError
+from lineament.basics.kernels import clamp, inner, kernel
 from lineament.basics.layouts import BIOID_20, FACE_68, LFW_10, Layout
 from lineament.basics.types import Array
-from lineament.shapes.anatomy import named
 
 MEAN_FACE_FILE = Path(__file__).with_name("mean_face.csv")
 MIN_POINTS = 6
@@ -31,6 +30,7 @@ _WEIGHTS = {
 _LEVEL_PITCH = {LFW_10.names: 12.5, BIOID_20.names: 7.1}
 _STEPS = 8
 _MAX_STEP = 0.4  # radians; a longer step can overshoot into the view from behind
+Triple = tuple[complex, complex, complex]
 
 
 class Pose(NamedTuple):
@@ -51,65 +51,109 @@ def mean_face() -> Array:
 
 def view(yaw: Array, pitch: Array) -> Array:
     """(..., 3) complex numbers whose product with a 3-D point is its picture, x + iy. Angles are radians."""
-    across = [np.cos(yaw), np.sin(yaw) * np.sin(pitch), -np.sin(yaw) * np.cos(pitch)]
-    down = [np.zeros_like(pitch), np.cos(pitch), np.sin(pitch)]
-    return np.stack(across, -1) + 1j * np.stack(down, -1)
+    return np.stack(_view.py_func(yaw, pitch), -1)
 
 
 def has_pose(layout: Layout) -> bool:
-    names = [FACE_68.names[i] for i in _shared(layout)]
+    return _shared(layout.names) is not None
+
+
+@lru_cache
+def _shared(names: tuple[str, ...]) -> tuple[Array, Array, Array] | None:
+    """The indices, places in the mean face and weights of the points that count, if they are enough."""
+    known = {FACE_68.names[i]: i for i in _WEIGHTS if FACE_68.names[i] in names}
     # Only the nose stands out from the plane of the eyes and mouth, so without it a turn has no sign.
-    return len(names) >= MIN_POINTS and any("nos" in name for name in names)
-
-
-def _shared(layout: Layout) -> list[int]:
-    return [i for i in _WEIGHTS if FACE_68.names[i] in layout.names]
+    if len(known) < MIN_POINTS or not any("nos" in name for name in known):
+        return None
+    numbers = list(known.values())
+    return (
+        np.array([names.index(n) for n in known]),
+        mean_face()[numbers],
+        np.array([_WEIGHTS[i] for i in numbers]),
+    )
 
 
 def head_poses(points: Array, layout: Layout) -> Array:
     """(N, 3) yaw, pitch and roll in degrees from (N, n, 2) points; NaN where too many points are missing."""
-    require(
-        has_pose(layout),
-        f"The {layout.name} layout gives no head pose. That needs {MIN_POINTS} points among the eye corners, "
-        "nose and mouth corners, named as in the 68-point layout (right_eye_outer, nose_tip and so on).",
+    if (shared := _shared(layout.names)) is None:
+        raise LineamentError(
+            f"The {layout.name} layout gives no head pose. That needs {MIN_POINTS} points among the eye "
+            "corners, nose and mouth corners, named as in the 68-point layout (right_eye_outer, nose_tip...)."
+        )
+    indices, shape, weights = shared
+    seen = np.ascontiguousarray(points[:, indices], float).view(complex)[..., 0]
+    return np.degrees(_fit_views(seen, shape, weights)) - [0, _LEVEL_PITCH.get(layout.names, 0), 0]
+
+
+@inner
+def _view(yaw: float, pitch: float) -> Triple:
+    sine, cosine = np.sin(pitch), np.cos(pitch)
+    return np.cos(yaw) + 0j, np.sin(yaw) * sine + 1j * cosine, 1j * sine - np.sin(yaw) * cosine
+
+
+@inner
+def _dot(a: Triple, b: Triple) -> complex:
+    return a[0].conjugate() * b[0] + a[1].conjugate() * b[1] + a[2].conjugate() * b[2]
+
+
+@inner
+def _times(m: Array, v: Triple) -> Triple:
+    return (
+        m[0, 0] * v[0] + m[0, 1] * v[1] + m[0, 2] * v[2],
+        m[1, 0] * v[0] + m[1, 1] * v[1] + m[1, 2] * v[2],
+        m[2, 0] * v[0] + m[2, 1] * v[1] + m[2, 2] * v[2],
     )
-    shared = _shared(layout)
-    seen = as_complex(named(points, layout, *(FACE_68.names[i] for i in shared)).astype(float))
-    angles = _fit_views(seen, mean_face()[shared], np.array([_WEIGHTS[i] for i in shared]))
-    return np.degrees(angles) - [0, _LEVEL_PITCH.get(layout.names, 0), 0]
 
 
+@inner
+def _moments(z: Array, shape: Array, weights: Array, spread: Array) -> tuple[int, Triple]:
+    """Over the known points: their number and their covariance with the shape. The shape's fills `spread`."""
+    known, total, mean, cross, centre = 0, 0.0, 0j, np.zeros(3, np.complex128), np.zeros(3)
+    spread[:] = 0
+    for p in range(len(z)):
+        if np.isfinite(z[p].real + z[p].imag):
+            known, total, mean = known + 1, total + weights[p], mean + weights[p] * z[p]
+            for a in range(3):
+                centre[a] += weights[p] * shape[p, a]
+                cross[a] += weights[p] * shape[p, a] * z[p]
+                for b in range(3):
+                    spread[a, b] += weights[p] * shape[p, a] * shape[p, b]
+    for a in range(3 if known else 0):
+        cross[a] -= centre[a] / total * mean
+        for b in range(3):
+            spread[a, b] -= centre[a] * centre[b] / total
+    return known, (cross[0], cross[1], cross[2])
+
+
+@kernel
 def _fit_views(z: Array, shape: Array, weights: Array) -> Array:
     """(N, 3) angles that best map a (n, 3) shape to (N, n) complex points.
 
     The model is z = factor * (view(yaw, pitch) . X) + shift, where the complex factor holds scale and roll.
-    It is solved by Gauss-Newton from the frontal view, on weighted moments, so a step's cost is free of n.
+    It is solved by Gauss-Newton from the frontal view, on weighted moments, with the factor eliminated.
     """
-    known = np.isfinite(z)
-    solvable = known.sum(-1) >= MIN_POINTS
-    weights = np.where(known | ~solvable[:, None], weights, 0)
-    weights /= weights.sum(-1, keepdims=True)
-    z = np.where(known, z, 0)
-    z -= (weights * z).sum(-1, keepdims=True)
-    centre = weights @ shape
-    spread = (
-        np.tensordot(weights, shape[:, :, None] * shape[:, None], 1) - centre[..., None] * centre[:, None]
-    )
-    cross = (weights * z) @ shape
-
-    yaw, pitch = np.zeros((2, len(z)))
-    for _ in range(_STEPS):
-        seen = view(yaw, pitch)
-        spread_seen = (spread @ seen[..., None])[..., 0]
-        factor = np.vecdot(seen, cross) / np.vecdot(seen, spread_seen)
-        solvable &= abs(factor) > 1e-6
-        residual = cross / np.where(solvable, factor, 1)[:, None] - spread_seen
-        # Sines and cosines differentiate by a quarter turn.
-        by_yaw, by_pitch = view(yaw + np.pi / 2, pitch).real, view(yaw, pitch + np.pi / 2) * [0, 1, 1]
-        slopes = np.stack([by_yaw, by_pitch, seen, 1j * seen], 1)
-        normal = (slopes.conj() @ spread @ slopes.mT).real + 1e-7 * np.eye(4)
-        change = np.linalg.solve(normal, (slopes.conj() @ residual[..., None]).real)[:, :2, 0]
-        yaw, pitch = np.clip(
-            change.T.clip(-_MAX_STEP, _MAX_STEP) + np.array([yaw, pitch]), -np.pi / 2, np.pi / 2
-        )
-    return np.where(solvable[:, None], np.stack([yaw, pitch, np.angle(factor)], -1), np.nan)
+    angles, spread = np.empty((len(z), 3)), np.empty((3, 3))
+    for i in range(len(z)):
+        known, cross = _moments(z[i], shape, weights, spread)
+        yaw, pitch, factor = 0.0, 0.0, 0j
+        for _ in range(_STEPS if known >= MIN_POINTS else 0):
+            seen = _view(yaw, pitch)
+            spread_seen = _times(spread, seen)
+            inverse = 1 / _dot(seen, spread_seen).real
+            factor = _dot(seen, cross) * inverse
+            if not abs(factor) > 1e-6:
+                break
+            # Sines and cosines differentiate by a quarter turn.
+            turned, nodded = _view(yaw + np.pi / 2, pitch), _view(yaw, pitch + np.pi / 2)
+            a, b = (turned[0], turned[1].real + 0j, turned[2].real + 0j), (0j, nodded[1], nodded[2])
+            a_seen, b_seen = _dot(a, spread_seen), _dot(b, spread_seen)
+            aa = _dot(a, _times(spread, a)).real - abs(a_seen) ** 2 * inverse + 1e-7
+            bb = _dot(b, _times(spread, b)).real - abs(b_seen) ** 2 * inverse + 1e-7
+            ab = (_dot(a, _times(spread, b)) - a_seen * b_seen.conjugate() * inverse).real
+            u, v = (_dot(a, cross) / factor - a_seen).real, (_dot(b, cross) / factor - b_seen).real
+            yaw += clamp((bb * u - ab * v) / (aa * bb - ab * ab), -_MAX_STEP, _MAX_STEP)
+            pitch += clamp((aa * v - ab * u) / (aa * bb - ab * ab), -_MAX_STEP, _MAX_STEP)
+            yaw, pitch = clamp(yaw, -np.pi / 2, np.pi / 2), clamp(pitch, -np.pi / 2, np.pi / 2)
+        for k, angle in enumerate((yaw, pitch, np.arctan2(factor.imag, factor.real))):
+            angles[i, k] = angle if abs(factor) > 1e-6 else np.nan
+    return angles
