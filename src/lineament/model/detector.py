@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lineament.basics.errors import require
-from lineament.basics.geometry import box_frames, box_size
+from lineament.basics.geometry import box_frames, box_size, compose, similarity
 from lineament.basics.parts import Part
 from lineament.basics.types import Array, Floats, Pixels
 from lineament.channels.crop import as_images, crop_image
@@ -19,6 +19,10 @@ SCALE_STEP = 1.5
 STRIDE = 4  # pixels between the scan's windows
 BORDER = 4  # pixels round a window that its contrast is measured over
 _BATCH = 32
+# A close call, within this many logits of sure, gets four more looks: nearer, further, and turned both ways.
+_CLOSE_CALL = 1.5
+_VIEWS = similarity(np.array([1.13, 0.89, 0.89, 1.13]) * np.exp([0.15j, -0.15j, 0.15j, -0.15j]))
+_MIRRORED_VIEWS = _VIEWS * np.array([[1, 1, 1], [-1, 1, 1]] * 2)[:, None]
 _SECOND_LOOK = 1.0  # logits by which a first look may fall short
 _MAX_OBJECTS = 500  # of min_size along a square image's side; the scan's memory grows with its square
 _SOFTNESS = 2.0  # spreads the chances, so that they still rank faces that are all but certain
@@ -162,17 +166,23 @@ class Verifier(Part):
     def __post_init__(self) -> None:
         _check_network(self, self.window, self.network)
 
-    def judge(self, pixels: Pixels, candidates: Array, aspect: float, side: int = 1) -> Array:
-        """The candidates with new boxes and logits. A `side` of -1 looks at them in a mirror."""
-        frames = box_frames(candidates[:, :4])
-        frames[:, 0, 0] *= side
+    def look(self, pixels: Pixels, frames: Array) -> Floats:
+        """(n, OUTPUTS) for the objects in `frames`."""
         outputs = [np.empty((0, OUTPUTS), np.float32)]
         for first in range(0, len(frames), _BATCH):
-            crops = crop_image(
-                pixels, self.window.transforms(frames[first : first + _BATCH]), *self.window.crop_size
-            )
+            transforms = self.window.transforms(frames[first : first + _BATCH])
+            crops = crop_image(pixels, transforms, *self.window.crop_size)
             outputs.append(self.network(self.window.levels(crops))[:, 0, 0, :OUTPUTS])
-        return decode(np.concatenate(outputs), frames, aspect)
+        return np.concatenate(outputs)
+
+    def judge(self, pixels: Pixels, candidates: Array, aspect: float, mirror: bool = False) -> Array:
+        """The candidates with new boxes and logits: with `mirror`, the mean of two looks."""
+        frames = box_frames(candidates[:, :4])
+        if not mirror:
+            return decode(self.look(pixels, frames), frames, aspect)
+        frames = np.concatenate([frames, frames * [-1, 1, 1]])
+        both = decode(self.look(pixels, frames), frames, aspect)
+        return (both[: len(candidates)] + both[len(candidates) :]) / 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -201,10 +211,16 @@ class WindowDetector(Detector):
         aspect = self.scanner.aspect
         found = self.verifier.judge(pixels, self.scanner.propose(pixels, min_size), aspect)
         found = suppress(found[found[:, 4] > self.doubtful - _SECOND_LOOK], 0.5)
-        sides = (1, -1) if self.symmetric else (1,)
-        found = np.mean([self.verifier.judge(pixels, found, aspect, side) for side in sides], axis=0)
-        large = box_size(found) >= 0.8 * min_size
-        return suppress(found[large & (found[:, 4] >= self.doubtful)], 0.3)
+        found = self.verifier.judge(pixels, found, aspect, self.symmetric)
+        found = suppress(found[(box_size(found) >= 0.8 * min_size) & (found[:, 4] >= self.doubtful)], 0.3)
+        close = found[:, 4] < self.sure + _CLOSE_CALL
+        if close.any():
+            views = _MIRRORED_VIEWS if self.symmetric else _VIEWS
+            frames = compose(box_frames(found[close, :4])[:, None], views).reshape(-1, 2, 3)
+            further = self.verifier.look(pixels, frames)[:, 0].reshape(-1, len(views)).mean(1)
+            found[close, 4] += (further - found[close, 4]) * 2 / 3
+            found = suppress(found[found[:, 4] >= self.doubtful], 0.3)
+        return found
 
 
 def _check_network(owner: Part, window: Window, network: Network) -> None:

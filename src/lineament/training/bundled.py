@@ -26,10 +26,10 @@ ABOUT = {
 }
 RECIPES: dict[str, RecipeLike] = {"fast": {"base": "fast", "effort": 4}, "accurate": {"base": "accurate"}}
 DETECTOR = DetectorSettings(
-    scanner_samples=5_000_000, verifier_samples=7_000_000, rounds=12, scan_threshold=0
+    scanner_samples=4_000_000, verifier_samples=5_000_000, rounds=10, scan_threshold=-1.5
 )
 # Chosen on the scenes that face_scenes holds out; `python -m benchmarks.thresholds` shows the alternatives.
-SCAN, DOUBTFUL, SURE = 0.0, -1.0, 0.6
+SCAN, DOUBTFUL, SURE = 0.3, -1.0, 0.55
 
 
 def build_detector(data: Path, work: Path) -> WindowDetector:

@@ -24,15 +24,10 @@ def cover(crops: Floats, places: Array, size: float, chance: float, rng: np.rand
         _paste(crops, hit, rng.integers([count, height, width], size=(n, 3)), blots)
 
 
-def cut_off(
-    crops: Floats, boxes: Array, chance: float, rng: np.random.Generator, sides: float = 0.35
-) -> None:
-    """Let a picture's edge, which crops continue, take up to a third from some (n, 4) boxes.
-
-    `sides` is the chance for each side of a chosen box.
-    """
+def cut_off(crops: Floats, boxes: Array, chance: float, rng: np.random.Generator) -> None:
+    """Let a picture's edge, which crops continue, take up to a third from sides of some (n, 4) boxes."""
     chosen = rng.random((len(crops), 1)) < chance * 1.3
-    for i, side in np.argwhere(chosen & (rng.random((len(crops), 4)) < sides)):
+    for i, side in np.argwhere(chosen & (rng.random((len(crops), 4)) < 0.35)):
         lines = crops[i] if side % 2 else crops[i].T
         near, far = boxes[i, side], boxes[i, side ^ 2]
         edge = int(np.clip(near + (far - near) * (0.36 * rng.random() ** 1.5 - 0.03), 0, len(lines) - 1))

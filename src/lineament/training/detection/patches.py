@@ -94,11 +94,7 @@ class Cutter:
         found = propose(copy)[:, :4]
         frames = geometry.compose(geometry.invert(to_image), geometry.box_frames(picture.boxes))
         true = geometry.frame_boxes(frames, self.aspect)
-        # A box that is far too large for an object is wrong too, or small objects would pass for large ones.
-        too_large = geometry.box_size(found)[:, None] > 1.65 * geometry.box_size(true)
-        wrong = (
-            too_large | (geometry.box_overlap(found, true) < np.where(picture.scene.ignore, 0.1, 0.25))
-        ).all(1)
+        wrong = (geometry.box_overlap(found, true) < np.where(picture.scene.ignore, 0.1, 0.22)).all(1)
         if not picture.scene.complete:
             # Elsewhere there may be objects without a box, so only parts of the known ones are certain.
             centres = geometry.box_centre(found)[:, None]

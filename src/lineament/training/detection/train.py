@@ -82,7 +82,7 @@ class DetectorTraining:
         def miner(network: Network | None) -> Propose:
             def propose(pixels: Pixels, rng: np.random.Generator) -> Array:
                 found = (
-                    Scanner(window, network, aspect, -0.7).propose(pixels, 32)
+                    Scanner(window, network, aspect, -1.5).propose(pixels, 32)
                     if network
                     else np.empty((0, 5))
                 )
@@ -208,8 +208,7 @@ class DetectorTraining:
         to_window = geometry.invert(window.transforms(frames))
         cover(crops, geometry.apply(to_window, rng.uniform(-0.5, 0.5, (_STEP, 1, 2))), window.size, 0.2, rng)
         relight(crops, 1.5 * window.size, 1, rng)
-        for sides in (0.35, 0.95):  # cut by an edge, and filling the picture
-            cut_off(crops, geometry.frame_boxes(to_window, self.cutter.aspect), 0.035, rng, sides)
+        cut_off(crops, geometry.frame_boxes(to_window, self.cutter.aspect), 0.04, rng)
         half = 1 / (1 + np.exp(np.outer(self.aspects[chosen[0]], [1, -1])))
         return window.levels(crops), encode(np.hstack([-half, half]), frames[:_OBJECTS], self.cutter.aspect)
 
