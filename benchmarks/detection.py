@@ -78,7 +78,7 @@ def run() -> list[Table]:
         "dlib": lambda image: [dlib_models()[1](image, box) for box in dlib_models()[0](image, 0)],
     }
     with one_core():
-        seconds = in_turns({name: contender.call for name, contender in everyone.items()}, scenes[::2])
+        seconds = in_turns({name: contender.call for name, contender in everyone.items()}, scenes[::3])
         whole_seconds = in_turns(whole, scenes)
 
     rows, figure = [], Figure(figsize=(8, 4), layout="constrained")

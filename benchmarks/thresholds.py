@@ -22,12 +22,12 @@ for scan in detector.scanner.threshold + np.array([-0.5, 0, 0.5]):
     fits = [
         np.array([f.score for f in model.predict(i, r[:, :4])]) for i, r in zip(images, results, strict=True)
     ]
-    for doubtful in detector.doubtful + np.arange(-1, 1.1, 0.5):
-        for sure in detector.sure + np.arange(-1, 1.1, 0.5):
+    for doubtful in detector.doubtful + np.array([-0.5, 0, 0.5]):
+        for sure in detector.sure + np.arange(-0.5, 0.55, 0.1):
             kept = [
                 r[(r[:, 4] >= doubtful) & ((r[:, 4] >= sure) | (fit >= 0.5))]
                 for r, fit in zip(results, fits, strict=True)
             ]
             tally = Tally.of(kept, scenes)
             recall, false = np.isfinite(tally.found).mean(), len(tally.false) / photographs
-            print(f"{scan:.2f} {doubtful:.1f} {sure:.1f} {recall:.1%} {false:.3f}")
+            print(f"{scan:.2f} {doubtful:.1f} {sure:.2f} {recall:.1%} {false:.3f}")

@@ -1,6 +1,7 @@
 """Grey crops, at a cost that depends on the crop and not on the photograph."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lineament.basics.kernels import clamp, inner, kernel
 from lineament.basics.types import Array, Floats, Pixels
@@ -141,7 +142,7 @@ def crop(
     return out
 
 
-def crop_image(pixels: Pixels, to_image: Array, height: int, width: int) -> Floats:
+def crop_image(pixels: Pixels, to_image: ArrayLike, height: int, width: int) -> Floats:
     """Crops of one read_image result."""
     transforms = np.array(to_image, np.float32, order="C", ndmin=3)
     return crop(pixels[None], np.zeros(len(transforms), np.intp), transforms, height, width, None)
@@ -149,6 +150,14 @@ def crop_image(pixels: Pixels, to_image: Array, height: int, width: int) -> Floa
 
 def as_images(crops: Floats) -> Pixels:
     """Crops as a stack of images, to be cropped in turn."""
-    images = (crops[..., None] + np.float32(0.5)).astype(np.uint8)
+    images = _rounded(crops.ravel()).reshape(*crops.shape, 1)
     images.flags.writeable = False
     return images
+
+
+@kernel
+def _rounded(levels: Floats) -> Pixels:
+    out = np.empty(len(levels), np.uint8)
+    for i in range(len(levels)):
+        out[i] = np.int32(levels[i] + np.float32(0.5))
+    return out

@@ -32,6 +32,28 @@ def decode(outputs: Floats, frames: Array, aspect: float) -> Array:
     return out
 
 
+@kernel
+def decode_grid(
+    outputs: Floats, threshold: float, first: tuple[float, float], step: float, size: float, aspect: float
+) -> Array:
+    """Decode the windows above `threshold` in a (1, rows, columns) grid, the first centred on `first`."""
+    _, rows, columns, _ = outputs.shape
+    chosen, frames, count = (
+        np.empty((rows * columns, OUTPUTS), np.float32),
+        np.empty((rows * columns, 2, 3)),
+        0,
+    )
+    for y in range(rows):
+        for x in range(columns):
+            if outputs[0, y, x, 0] > threshold:
+                for k in range(OUTPUTS):
+                    chosen[count, k] = outputs[0, y, x, k]
+                frames[count, 0, 0] = frames[count, 1, 1] = size
+                frames[count, 0, 2], frames[count, 1, 2] = first[0] + x * step, first[1] + y * step
+                count += 1
+    return decode(chosen[:count], frames[:count], aspect)
+
+
 def suppress(candidates: Array, overlap: float) -> Array:
     """Of (n, 5) boxes and logits, the likeliest first, without those that a likelier one overlaps."""
     ranked = candidates[np.argsort(-candidates[:, 4], kind="stable")]

@@ -12,7 +12,7 @@ from lineament.basics.parts import Part
 from lineament.basics.types import Array, Floats, Pixels
 from lineament.channels.crop import as_images, crop_image
 from lineament.channels.orientation import BINS, orientation_levels
-from lineament.model.boxes import OUTPUTS, decode, suppress
+from lineament.model.boxes import OUTPUTS, decode, decode_grid, suppress
 from lineament.stages.network import Network
 
 SCALE_STEP = 1.5
@@ -120,13 +120,11 @@ class Scanner(Part):
         """(n, 5) candidates, each a box and its logit, the likeliest first."""
         window, found = self.window, [np.empty((0, 5))]
         for level, scale, left, top in self._pyramid(pixels, min_size):
-            outputs = self.network(orientation_levels(level))[0]
-            rows, columns = np.nonzero(outputs[..., 0] > self.threshold)
-            frames = np.zeros((len(rows), 2, 3))
-            frames[:, 0, 0] = frames[:, 1, 1] = window.size * scale
-            frames[:, 0, 2] = columns * (STRIDE * scale) + (left + scale * (window.width - 1) / 2)
-            frames[:, 1, 2] = rows * (STRIDE * scale) + (top + scale * (window.height - 1) / 2)
-            found.append(decode(outputs[rows, columns], frames, self.aspect))
+            outputs = self.network(orientation_levels(level))
+            first = left + scale * (window.width - 1) / 2, top + scale * (window.height - 1) / 2
+            found.append(
+                decode_grid(outputs, self.threshold, first, STRIDE * scale, window.size * scale, self.aspect)
+            )
         return suppress(np.concatenate(found), 0.55)
 
     def _pyramid(self, pixels: Pixels, min_size: float) -> Iterator[tuple[Floats, float, float, float]]:
@@ -148,8 +146,8 @@ class Scanner(Part):
             rows = max(int(height / scale / 2 + margin_y + 1) * 2, window.height)
             columns = -(-max(int(width / scale) + 2 * margin_x, window.width) // 16) * 16
             left, top = -margin_x * scale, -margin_y * scale
-            step = [[scale, 0, left - old_left], [0, scale, top - old_top]]
-            level = crop_image(source, np.divide(step, before), rows, columns)
+            x, y, step = (left - old_left) / before, (top - old_top) / before, scale / before
+            level = crop_image(source, ((step, 0, x), (0, step, y)), rows, columns)
             yield level, scale, left, top
             source, before, old_left, old_top = as_images(level)[0], scale, left, top
             scale *= SCALE_STEP

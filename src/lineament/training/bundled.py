@@ -29,7 +29,7 @@ DETECTOR = DetectorSettings(
     scanner_samples=4_000_000, verifier_samples=5_000_000, rounds=10, scan_threshold=-1.5
 )
 # Chosen on the scenes that face_scenes holds out; `python -m benchmarks.thresholds` shows the alternatives.
-SCAN, DOUBTFUL, SURE = 0.3, -1.0, 0.55
+SCAN, DOUBTFUL, SURE = 0.3, -1.0, 0.35
 
 
 def build_detector(data: Path, work: Path) -> WindowDetector:
