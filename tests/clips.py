@@ -44,7 +44,7 @@ def write_clip(
         height, width, _ = images[0].shape
         settings = {"preset": "superfast", "crf": "16"} if codec == "libx264" else {}
         stream = file.add_stream(codec, 25, settings, width=width, height=height, time_base=tick)
-        stream.pix_fmt = "yuv444p" if width % 2 else "yuv420p"
+        stream.codec_context.pix_fmt = "yuv444p" if width % 2 else "yuv420p"
         stream.codec_context.sample_aspect_ratio = Fraction(aspect)
         if matrix:
             a, b, c, d = (sign << 16 for sign in matrix)

@@ -184,6 +184,12 @@ def test_a_camera_that_cannot_be_opened_is_named_with_the_reason(monkeypatch):
         read_video(2)
 
 
+def test_metadata_that_is_not_utf8_does_not_matter(tmp_path, images):
+    path = write_clip(tmp_path / "clip.mkv", images)
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe9\xfff"))
+    assert len(list(read_video(path))) == len(images)
+
+
 def test_a_video_that_is_closed_early_gives_no_more_frames(tmp_path, images):
     with read_video(write_clip(tmp_path / "clip.mp4", images)) as video:
         assert (video.rate, video.duration, next(video).time) == (25, 1.6, 0)

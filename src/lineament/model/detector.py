@@ -123,7 +123,9 @@ class Scanner(Part):
             outputs = self.network(orientation_levels(level))
             first = left + scale * (window.width - 1) / 2, top + scale * (window.height - 1) / 2
             found.append(
-                decode_grid(outputs, self.threshold, first, STRIDE * scale, window.size * scale, self.aspect)
+                decode_grid(
+                    outputs, float(self.threshold), first, STRIDE * scale, window.size * scale, self.aspect
+                )
             )
         return suppress(np.concatenate(found), 0.55)
 
@@ -137,7 +139,7 @@ class Scanner(Part):
         advice = f"min_size is {min_size:g}; for {width} x {height} pixels give {least + 1:.0f} or more."
         require(min_size >= least, advice)
         window = self.window
-        scale = min_size * SCALE_STEP**0.5 / window.size
+        scale = float(min_size) * SCALE_STEP**0.5 / window.size
         margin_x, margin_y = window.width // 2 - STRIDE, window.height // 2 - STRIDE
         source, before, old_left, old_top = pixels, 1.0, 0.0, 0.0
         while window.size * scale <= min(

@@ -65,7 +65,8 @@ class Video:
             self._container.close()
             raise LineamentError(f"Cannot read {self.name}: it holds no video. Name a video file.")
         if not self._live:  # each thread holds back a frame
-            stream.thread_type, stream.thread_count = "AUTO", min(thread_count(), 8)
+            codec = stream.codec_context
+            codec.thread_type, codec.thread_count = "AUTO", min(thread_count(), 8)
         self.rate: Fraction = stream.guessed_rate or Fraction(30)  # nominal frames a second
         self.pixel_aspect: Fraction = stream.sample_aspect_ratio or Fraction(1)  # of the frames given so far
         self.duration: float | None = (self._container.duration or 0) / self._av.time_base or None
@@ -96,10 +97,10 @@ class Video:
     def _file(self, path: PathLike) -> Any:
         require(Path(path).exists(), f"There is no file {self.name}. Name a video on this computer.")
         # With the prefix no name passes for a URL, and with the list nothing inside the file can open one.
-        options = {"protocol_whitelist": "file", "pattern_type": "none"}
-        return self._av.open(
-            f"file:{Path(path).absolute()}", container_options=options, metadata_errors="replace"
-        )
+        address, options = f"file:{Path(path).absolute()}", {"protocol_whitelist": "file"}
+        if "%" in address:  # which would stand for a numbered series of pictures
+            options["pattern_type"] = "none"
+        return self._av.open(address, container_options=options)
 
     def _camera(self, number: int) -> Any:
         if sys.platform == "darwin":  # whose default of 29.97 frames a second most cameras refuse
@@ -137,11 +138,13 @@ class Video:
 
     def _decode(self) -> Iterator[Any]:
         """Every frame that can be decoded, and then an error if some could not."""
-        end, count = 0.0, 0
+        end, lead_in, count = 0.0, 0.0, 0
         for packet in self._packets():
             # Sound may outlast the pictures, so every stream counts towards the file's length.
             if packet is not None and packet.pts is not None:
                 end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                if packet.stream.type == "audio":
+                    lead_in = max(lead_in, 2 * float((packet.duration or 0) * packet.time_base))
             if packet is None or packet.stream is self._stream:
                 try:
                     frames = self._stream.decode(packet)
@@ -151,8 +154,8 @@ class Video:
                 count += len(frames)
                 yield from frames
         require(count, f"Cannot read {self.name}: none of its frames can be decoded.")
-        # A file need not say how long its last frame lasts.
-        slack = _SLACK.get(self._format, np.inf) + 1.5 * (self._time or 0) / count
+        # A file need not say how long its last frame lasts, and may count its sound's silent lead-in.
+        slack = _SLACK.get(self._format, np.inf) + lead_in + 1.5 * (self._time or 0) / count
         if self.duration and end < self.duration - slack:
             raise LineamentError(
                 f"{self.name} is cut short: it ends at {self._time:.2f} of {self.duration:.2f} s. "

@@ -55,9 +55,10 @@ class VideoWriter:
         if height % 2 or width % 2:  # which the H.264 that every player knows cannot hold
             image = np.pad(image, [(0, height % 2), (0, width % 2), (0, 0)], "edge")
         stream = self._stream = self._stream or self._add_stream(*image.shape[:2])
+        codec = stream.codec_context
         frame = self._av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), format="rgb24")
         frame = self._reformatter.reformat(
-            frame, stream.width, stream.height, "yuv420p", None, "ITU601", dst_color_range="MPEG", threads=1
+            frame, codec.width, codec.height, "yuv420p", None, "ITU601", dst_color_range="MPEG", threads=1
         )
         # Matroska counts in milliseconds, and no container takes two frames at one time.
         self._last = max(round(time / _TICK), self._last + 90 if self._last >= 0 else 0)
@@ -67,10 +68,11 @@ class VideoWriter:
     def _add_stream(self, height: int, width: int) -> Any:
         options = {"preset": "ultrafast", "crf": "23"}
         stream = self._container.add_stream("libx264", self._like.rate, options, width=width, height=height)
-        stream.pix_fmt, stream.time_base, stream.codec_context.time_base = "yuv420p", _TICK, _TICK
-        stream.colorspace, stream.color_range = _ITU_601, _LIMITED_RANGE
-        stream.codec_context.sample_aspect_ratio = self._like.pixel_aspect
-        stream.thread_type, stream.thread_count = "AUTO", min(thread_count(), 8)
+        codec = stream.codec_context
+        codec.pix_fmt, codec.time_base, stream.time_base = "yuv420p", _TICK, _TICK
+        codec.colorspace, codec.color_range = _ITU_601, _LIMITED_RANGE
+        codec.sample_aspect_ratio = self._like.pixel_aspect
+        codec.thread_type, codec.thread_count = "AUTO", min(thread_count(), 8)
         return stream
 
     def _flush(self) -> None:
