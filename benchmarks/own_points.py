@@ -30,7 +30,7 @@ def cross_validated(wings: lineament.Dataset) -> Table:
         model = lineament.train(training, progress=False)
         seconds["Lineament"].append(time.perf_counter() - start)
         errors["Lineament"].append(lineament.evaluate(model, held_out, normaliser="length").errors)
-        predictor, spent = train_dlib(*whole_images(training), training.points, None)
+        predictor, spent = train_dlib(*whole_images(training), training.points, None, jitter=0)
         found = np.array([predictor(*pair) for pair in zip(*whole_images(held_out), strict=True)])
         seconds["dlib"].append(spent)
         errors["dlib"].append(metrics.point_errors(found, held_out.points, wings.layout, "length"))

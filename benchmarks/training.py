@@ -49,9 +49,9 @@ def figures(predictor: Predictor) -> list[float]:
 
 
 def train_dlib(
-    images: list, boxes: np.ndarray, points: np.ndarray, mirror: tuple | None
+    images: list, boxes: np.ndarray, points: np.ndarray, mirror: tuple | None, jitter: float = 0.1
 ) -> tuple[Predictor, float]:
-    """dlib's defaults, with 10 starts, a jitter of 0.1, and mirrored copies where the pairs are known."""
+    """dlib's defaults, with 10 starts, jittered boxes, and mirrored copies where the pairs are known."""
     import dlib
 
     examples = list(zip(images, boxes, points, strict=True))
@@ -62,7 +62,7 @@ def train_dlib(
     options = dlib.shape_predictor_training_options()
     options.oversampling_amount, options.oversampling_translation_jitter, options.num_threads = (
         10,
-        0.1,
+        jitter,
         thread_count(),
     )
     objects = [
