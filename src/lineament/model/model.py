@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from lineament.model.detector import Detector
 from lineament.model.face import Face
 from lineament.model.file import write_parts
 from lineament.model.inputs import as_boxes, check_boxes, read_round
-from lineament.model.search import ExternalDetector, distinct, search
+from lineament.model.search import ExternalDetector, check_min_size, distinct, search
 
 _BATCH = 8  # objects whose crops and channels fit in the processor's cache together
 
@@ -69,8 +69,7 @@ class Model(Part):
         """
         valid = max_faces is None or (isinstance(max_faces, Integral) and max_faces >= 0)
         require(valid, f"max_faces is {max_faces!r}; give a whole number, 0 or more.")
-        valid = min_size is None or (isinstance(min_size, Real) and min_size >= 12)
-        require(valid, f"min_size is {min_size!r}; give 12 pixels or more.")
+        check_min_size(min_size)
         pixels = read_image(image)
         (boxes, chances, sure), frames = search(self.detector, pixels, min_size, all_rotations)
         frames = geometry.compose(frames, self.cascade.from_detector)

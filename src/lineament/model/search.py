@@ -1,12 +1,14 @@
-"""Running a detector over an image: the default size limit, other rotations, and other people's detectors."""
+"""Running a detector over an image: the size limit, other rotations, and other people's detectors."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lineament.basics import geometry
+from lineament.basics.errors import require
 from lineament.basics.types import Array, Pixels
 from lineament.channels.crop import as_images, crop_image
 from lineament.model.boxes import suppress
@@ -36,6 +38,11 @@ class ExternalDetector(Detector):
 
     def default_min_size(self, width: int, height: int) -> float:
         return 0
+
+
+def check_min_size(min_size: float | None) -> None:
+    valid = min_size is None or (isinstance(min_size, Real) and min_size >= 12)
+    require(valid, f"min_size is {min_size!r}; give 12 pixels or more.")
 
 
 def search(

@@ -11,6 +11,7 @@ from lineament.datasets.io import read_dataset
 from lineament.model.detector import WindowDetector
 from lineament.model.loading import WEIGHTS
 from lineament.training.detection.face_scenes import face_scenes
+from lineament.training.detection.patches import Scene
 from lineament.training.detection.train import DetectorSettings, DetectorTraining
 from lineament.training.journal import Journal
 from lineament.training.recipe import RecipeLike
@@ -32,8 +33,7 @@ DETECTOR = DetectorSettings(
 SCAN, DOUBTFUL, SURE = 0.3, -1.0, 0.35
 
 
-def build_detector(data: Path, work: Path) -> WindowDetector:
-    scenes, _ = face_scenes(data)
+def build_detector(scenes: list[Scene], work: Path) -> WindowDetector:
     journal = Journal(visible=True)
     with threadpool_limits(1), journal.running(5, work / "detector.checkpoint", repr(DETECTOR)):
         training = DetectorTraining(scenes, True, DETECTOR, seed=0)
@@ -42,8 +42,8 @@ def build_detector(data: Path, work: Path) -> WindowDetector:
     return WindowDetector(replace(scanner, threshold=SCAN), verifier, True, DOUBTFUL, SURE)
 
 
-def build_models(data: Path, work: Path, detector: WindowDetector) -> None:
-    backgrounds = tuple(scene.image for scene in face_scenes(data)[0] if not np.size(scene.boxes))
+def build_models(data: Path, scenes: list[Scene], work: Path, detector: WindowDetector) -> None:
+    backgrounds = tuple(scene.image for scene in scenes if not np.size(scene.boxes))
     faces = replace(read_dataset(data / "300w/train"), backgrounds=backgrounds)
     for name, recipe in RECIPES.items():
         model = train(faces, recipe, checkpoint=work / f"{name}.checkpoint", face_detector=detector)
@@ -55,4 +55,5 @@ if __name__ == "__main__":
     # Finished steps are kept in the second folder, so an interrupted run resumes.
     data, work = map(Path, sys.argv[1:])
     work.mkdir(parents=True, exist_ok=True)
-    build_models(data, work, build_detector(data, work))
+    scenes, _ = face_scenes(data)
+    build_models(data, scenes, work, build_detector(scenes, work))

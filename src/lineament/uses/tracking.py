@@ -12,6 +12,7 @@ from lineament.model.detector import WindowDetector
 from lineament.model.face import Face
 from lineament.model.loading import load
 from lineament.model.model import Model
+from lineament.model.search import check_min_size
 from lineament.uses.tracking_sightings import Sighting, View
 from lineament.uses.tracking_track import FRAME_TIME, Track
 
@@ -39,8 +40,7 @@ class Tracker:
         min_score: float = 0.3,
         smooth: bool = True,
     ) -> None:
-        valid = min_size is None or (isinstance(min_size, Real) and min_size >= 12)
-        require(valid, f"min_size is {min_size!r}; give 12 pixels or more.")
+        check_min_size(min_size)
         valid = max_faces is None or (isinstance(max_faces, Integral) and max_faces >= 1)
         require(valid, f"max_faces is {max_faces!r}; give a whole number, 1 or more.")
         valid = isinstance(min_score, Real) and 0 < min_score <= 1
