@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 import lineament
 from benchmarks.common import DATA, Table, in_turns, one_core
 from benchmarks.faces import faces
-from lineament.basics import geometry
+from lineament.shapes import geometry
 
 
 def run() -> list[Table]:

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 import lineament
 from benchmarks.common import DATA, PICTURES, YUNET, Table, dlib_models, in_turns, one_core
 from benchmarks.faces import MODELS, dlib_boxes, faces
-from lineament.basics import geometry
-from lineament.basics.images import read_rgb
-from lineament.datasets.boxes import read_boxes
+from lineament.core.images import read_rgb
+from lineament.datasets.box_tables import read_boxes
+from lineament.shapes import geometry
 
 
 class Contender(NamedTuple):

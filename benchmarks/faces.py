@@ -8,10 +8,9 @@ import numpy as np
 
 import lineament
 from benchmarks.common import DATA, dlib_models, dlib_points
-from lineament.basics import geometry
-from lineament.basics.images import read_rgb
-from lineament.basics.layouts import FACE_68
-from lineament.shapes import metrics
+from lineament.core.images import read_rgb
+from lineament.core.layouts import FACE_68
+from lineament.shapes import geometry, metrics
 
 MODELS = ("accurate", "fast")
 FAILURE = 8

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from lineament.basics.layouts import FACE_68
+from lineament.core.layouts import FACE_68
 from lineament.shapes.drawing import outline
 from lineament.shapes.pose import Pose, mean_face, view
 

@@ -13,7 +13,7 @@ import lineament
 from benchmarks import filters_scipy
 from benchmarks.common import Table, in_turns
 from benchmarks.reproduce.data import bioid, boxes_of
-from lineament.basics.images import read_image
+from lineament.core.images import read_image
 from lineament.shapes.metrics import point_errors, rate_within
 
 _TIMED = 50  # faces

@@ -28,8 +28,8 @@ from benchmarks.faces import (
     ours,
     rectangle,
 )
-from lineament.basics import geometry
 from lineament.model.summary import weight_bytes
+from lineament.shapes import geometry
 
 SETS = ("common", "indoor")
 SIDE = 320  # of the crops that MediaPipe gets, twice as large as the boxes

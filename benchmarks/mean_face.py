@@ -9,9 +9,9 @@ import sys
 
 import numpy as np
 
-from lineament.basics.geometry import apply, fit_similarity
-from lineament.basics.layouts import FACE_68
+from lineament.core.layouts import FACE_68
 from lineament.datasets.io import read_dataset
+from lineament.shapes.geometry import apply, fit_similarity
 from lineament.shapes.pose import MEAN_FACE_FILE
 
 # The nose and the eye corners. The jaw line slides over the cheek as a head turns, and with it among these

@@ -12,9 +12,8 @@ from scipy.spatial import ConvexHull
 import lineament
 from benchmarks.common import DATA, Table
 from benchmarks.training import train_dlib
-from lineament.basics import geometry
-from lineament.basics.images import read_rgb
-from lineament.shapes import metrics
+from lineament.core.images import read_rgb
+from lineament.shapes import geometry, metrics
 
 
 def run() -> list[Table]:

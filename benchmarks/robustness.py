@@ -6,8 +6,8 @@ from PIL import Image
 
 from benchmarks.common import PICTURES, Table
 from benchmarks.faces import MODELS, Faces, both_sets, dlib_at_its_best, dlib_from_box, faces, ours
-from lineament.basics import geometry
-from lineament.basics.layouts import FACE_68
+from lineament.core.layouts import FACE_68
+from lineament.shapes import geometry
 from lineament.shapes.anatomy import aspect_ratios
 from lineament.shapes.pose import head_poses
 

@@ -7,10 +7,9 @@ import lineament
 from benchmarks.common import DATA, PICTURES, Table
 from benchmarks.faces import FAILURE, MODELS, Faces, both_sets, faces
 from benchmarks.robustness import moved
-from lineament.basics import geometry
-from lineament.basics.images import read_image
-from lineament.basics.layouts import FACE_68
-from lineament.shapes import metrics
+from lineament.core.images import read_image
+from lineament.core.layouts import FACE_68
+from lineament.shapes import geometry, metrics
 
 MOUTH, EYES = slice(48, 68), slice(36, 48)
 

@@ -7,7 +7,7 @@ import numpy as np
 import lineament
 from benchmarks.common import DATA
 from benchmarks.detection import Tally
-from lineament.basics.images import read_image
+from lineament.core.images import read_image
 from lineament.training.detection.face_scenes import face_scenes
 
 model, scenes = lineament.load(), face_scenes(DATA)[1]

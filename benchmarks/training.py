@@ -9,8 +9,8 @@ import numpy as np
 import lineament
 from benchmarks.common import DATA, SCRATCH, Table, dlib_points
 from benchmarks.faces import FAILURE, Predictor, faces, ours, rectangle
-from lineament.basics.images import read_rgb
-from lineament.basics.threads import thread_count
+from lineament.compute.threads import thread_count
+from lineament.core.images import read_rgb
 
 
 def run() -> list[Table]:

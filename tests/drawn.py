@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from lineament import Annotation, Dataset, Layout
-from lineament.basics import geometry
-from lineament.training.course import Course
+from lineament.shapes import geometry
+from lineament.training.state import TrainingState
 
 # A kite of size 1 with a dark spot. Sides are as seen in the image.
 KITE = np.array([(0, -0.55), (0.45, -0.1), (0, 0.55), (-0.45, -0.1), (0, -0.1)])
@@ -24,7 +24,7 @@ _SMALL = {
     "repeats": 3,
     "rate": 0.01,
 }
-_SHARE = Course(SimpleNamespace(sources=range(36)), 0).scaled(10**6) / 10**6
+_SHARE = TrainingState(SimpleNamespace(sources=range(36)), 0).scaled(10**6) / 10**6
 RECIPE = {
     "effort": 0.1 / _SHARE,  # 40 kites draw a tenth of these samples, however small sets are scaled
     "held_out": 0.1,

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import lineament
 from lineament.cli.main import app
-from lineament.training.course import Course
+from lineament.training.state import TrainingState
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -34,7 +34,7 @@ def workplace(tmp_path, monkeypatch):
     wings = replace(kites(Path("wings"), 20, 0), layout=lineament.Layout.numbered(5))
     lineament.write_dataset(wings, "wings/wings.tps")
     kites(Path("new"), 3, 1)
-    monkeypatch.setattr(Course, "scaled", lambda _, count: min(count, 1000))
+    monkeypatch.setattr(TrainingState, "scaled", lambda _, count: min(count, 1000))
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks.common import DATA, ROOT
 from lineament import Dataset, Layout, read_dataset
-from lineament.basics.geometry import apply, box_frames, fit_similarity, frame_boxes, invert
-from lineament.basics.images import read_image
+from lineament.core.images import read_image
+from lineament.shapes.geometry import apply, box_frames, fit_similarity, frame_boxes, invert
 
 CACHE = ROOT / "build/reproduce"
 LFPW_POINTS = (36, 39, 42, 45, 31, 35, 48, 54, 51, 57)

@@ -6,7 +6,7 @@ from benchmarks.common import Table
 from benchmarks.reproduce.fern_rows import RATES, on_lfw, paper, rates
 from benchmarks.reproduce.mixtures import ESR, recipe_rows
 from benchmarks.reproduce.show import curves
-from lineament.stages.fit import Fit
+from lineament.stages.stage import ShapeBatch
 
 POSES = [{"values": [0]}, {"values": [-2, -1, 1, 2]}]  # frontal and turned, which a mirror leaves so
 
@@ -24,7 +24,7 @@ def _measure(lab, recipe):
     (crop, stage), right, points = cascade.stages, [], []
     for image, frame, annotation in zip(lab.images, lab.frames, lab.test.annotations, strict=True):
         fit, turned = (
-            Fit.start(image, np.zeros(1, np.intp), frame[None], cascade.starts),
+            ShapeBatch.start(image, np.zeros(1, np.intp), frame[None], cascade.starts),
             annotation.labels["pose"] != "0",
         )
         crop.apply(fit)

@@ -11,7 +11,7 @@ from benchmarks.reproduce import data
 from benchmarks.reproduce.lab import Lab
 from benchmarks.reproduce.rows import Row, row
 from benchmarks.reproduce.show import curves, mean, within
-from lineament.basics.geometry import as_complex, compose, similarity
+from lineament.shapes.geometry import as_complex, compose, similarity
 
 MIXTURES = ("PD", "GM", "PD+GM", "RD+GM", "PD+RD+GM")
 CHANNELS = {"PD": "pixel", "RD": "region", "GM": "gradient"}

@@ -9,9 +9,9 @@ import numpy as np
 from benchmarks.reproduce import data
 from benchmarks.reproduce.lab import Lab
 from benchmarks.reproduce.rows import Row, row
-from lineament.basics.geometry import apply
 from lineament.model.cascade import Cascade
-from lineament.stages.fit import Fit
+from lineament.shapes.geometry import apply
+from lineament.stages.stage import ShapeBatch
 from lineament.training.recipe import read_recipe
 
 CFC = read_recipe("cfc")[1]
@@ -42,7 +42,7 @@ def _traced(own: Lab, trained: Cascade) -> Row:
     paths: dict[str, list[np.ndarray]] = {"free": [], "constrained": [], "rounded": []}
     kept = []
     for image, frame, truth in zip(own.images, own.frames, own.test.points, strict=True):
-        fit = Fit.start(image, np.zeros(1, np.intp), frame[None], trained.starts)
+        fit = ShapeBatch.start(image, np.zeros(1, np.intp), frame[None], trained.starts)
         crop.apply(fit)
         maps, start = free.describe(fit.crops[0]), fit.shapes[0]
         peaks = free.trace(maps, start)[0]

@@ -9,16 +9,16 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.reproduce.data import boxes_of
 from lineament import Dataset
-from lineament.basics.geometry import apply, box_frames, invert
-from lineament.basics.images import read_image
+from lineament.core.images import read_image
 from lineament.model.cascade import Cascade
 from lineament.model.summary import channel_shares
+from lineament.shapes.geometry import apply, box_frames, invert
 from lineament.shapes.metrics import point_errors
-from lineament.training.course import Course
-from lineament.training.mean_shape import MeanShape
+from lineament.training.data.mean_shape import MeanShape
+from lineament.training.data.samples import Samples
+from lineament.training.data.sources import cut_sources
 from lineament.training.recipe import read_recipe
-from lineament.training.samples import Samples
-from lineament.training.sources import cut_sources
+from lineament.training.state import TrainingState
 
 _SOURCE = 90  # pixels across a face that is cut out, which is more than any row's crop shows
 
@@ -34,15 +34,15 @@ class Lab:
     def train(self, recipe: Mapping[str, Any], after: Cascade | None = None) -> Cascade:
         """The recipe's stages. Those that `after` has already are not trained again."""
         plan, _ = read_recipe(recipe)
-        course = Course(
+        state = TrainingState(
             Samples(self.sources, self.layout, plan.samples), 0, list(after.stages if after else ())
         )
         with threadpool_limits(1):
-            for trainer in plan.stages[len(course.stages) :]:
-                course.stages.append(trainer.train(course))
-        others = course.samples.true_shapes(plan.starts - 1, course.rng())
+            for trainer in plan.stages[len(state.stages) :]:
+                state.stages.append(trainer.train(state))
+        others = state.samples.true_shapes(plan.starts - 1, state.rng())
         starts = np.concatenate([self.sources.mean.points[None], others])
-        return Cascade(starts, 1.0, np.eye(2, 3, dtype=np.float32), tuple(course.stages))
+        return Cascade(starts, 1.0, np.eye(2, 3, dtype=np.float32), tuple(state.stages))
 
     def measure(self, cascade: Cascade) -> dict[str, Any]:
         """(faces, points) errors, processor seconds for a face, and each channel's share of fern features."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.reproduce.data import CACHE
-from lineament.basics.files import replacing
+from lineament.core.files import replacing
 
 Row = Mapping[str, Any]
 _valid: set[Path] = set()

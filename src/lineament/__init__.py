@@ -7,53 +7,53 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lineament.basics.errors import LineamentError as LineamentError
-    from lineament.basics.layouts import Layout as Layout
+    from lineament.batch import Result as Result
+    from lineament.batch import detect_many as detect_many
+    from lineament.batch import detect_to_file as detect_to_file
     from lineament.channels.probes import Channel as Channel
     from lineament.channels.probes import register_channel as register_channel
+    from lineament.core.errors import LineamentError as LineamentError
+    from lineament.core.layouts import Layout as Layout
     from lineament.datasets.dataset import Annotation as Annotation
     from lineament.datasets.dataset import Dataset as Dataset
     from lineament.datasets.io import read_dataset as read_dataset
     from lineament.datasets.io import write_dataset as write_dataset
+    from lineament.detection.opencv import ViolaJones as ViolaJones
+    from lineament.detection.opencv import YuNet as YuNet
+    from lineament.evaluation.measuring import cross_validate as cross_validate
+    from lineament.evaluation.measuring import evaluate as evaluate
+    from lineament.evaluation.report import Report as Report
     from lineament.model.face import Face as Face
     from lineament.model.loading import detect as detect
     from lineament.model.loading import load as load
     from lineament.model.model import Model as Model
-    from lineament.model.opencv import ViolaJones as ViolaJones
-    from lineament.model.opencv import YuNet as YuNet
     from lineament.shapes.drawing import draw as draw
+    from lineament.tracking.tracker import Tracker as Tracker
     from lineament.training.train import train as train
-    from lineament.uses.batch import Result as Result
-    from lineament.uses.batch import detect_many as detect_many
-    from lineament.uses.batch import detect_to_file as detect_to_file
-    from lineament.uses.evaluation import cross_validate as cross_validate
-    from lineament.uses.evaluation import evaluate as evaluate
-    from lineament.uses.report import Report as Report
-    from lineament.uses.tracking import Tracker as Tracker
-    from lineament.uses.video import read_video as read_video
+    from lineament.video.reading import read_video as read_video
 
 _HOMES = {
     "Annotation": "datasets.dataset",
     "Channel": "channels.probes",
     "Dataset": "datasets.dataset",
     "Face": "model.face",
-    "Layout": "basics.layouts",
-    "LineamentError": "basics.errors",
+    "Layout": "core.layouts",
+    "LineamentError": "core.errors",
     "Model": "model.model",
-    "Report": "uses.report",
-    "Result": "uses.batch",
-    "Tracker": "uses.tracking",
-    "ViolaJones": "model.opencv",
-    "YuNet": "model.opencv",
-    "cross_validate": "uses.evaluation",
+    "Report": "evaluation.report",
+    "Result": "batch",
+    "Tracker": "tracking.tracker",
+    "ViolaJones": "detection.opencv",
+    "YuNet": "detection.opencv",
+    "cross_validate": "evaluation.measuring",
     "detect": "model.loading",
-    "detect_many": "uses.batch",
-    "detect_to_file": "uses.batch",
+    "detect_many": "batch",
+    "detect_to_file": "batch",
     "draw": "shapes.drawing",
-    "evaluate": "uses.evaluation",
+    "evaluate": "evaluation.measuring",
     "load": "model.loading",
     "read_dataset": "datasets.io",
-    "read_video": "uses.video",
+    "read_video": "video.reading",
     "register_channel": "channels.probes",
     "train": "training.train",
     "write_dataset": "datasets.io",

@@ -98,14 +98,14 @@ def test_a_file_cut_short_keeps_its_rows_and_its_drawn_frames_and_fails(run, tmp
 
 @pytest.mark.parametrize(("source", "status"), [("clip.mp4", 130), ("0", 0)], ids=["file", "camera"])
 def test_ctrl_c_keeps_both_files_and_is_how_a_camera_ends(run, tmp_path, monkeypatch, source, status):
-    monkeypatch.setattr("lineament.uses.video.Video._camera", lambda *_: av.open("clip.mp4"))
+    monkeypatch.setattr("lineament.video.reading.Video._camera", lambda *_: av.open("clip.mp4"))
     interrupt_at(3, monkeypatch)
     assert run(source, "--out", "out.csv", "--draw", "drawn.mp4").exit_code == status
     assert len(rows(tmp_path / "out.csv")) == len(list(read_video("drawn.mp4"))) == 3
 
 
 def test_a_file_whose_name_is_a_number_is_no_camera(run, tmp_path, monkeypatch):
-    monkeypatch.delattr("lineament.uses.video.Video._camera")
+    monkeypatch.delattr("lineament.video.reading.Video._camera")
     (tmp_path / "clip.mp4").rename("0")
     assert len(json.loads(run("0").stdout)) == 8
 
@@ -142,7 +142,7 @@ def test_overwrite_replaces_earlier_results(run, tmp_path):
 
 def test_a_longer_video_takes_no_more_memory(run, tmp_path, monkeypatch):
     """Measured at the last frame. Keeping each frame's face would take 200 kB more, and its pixels 12 MB."""
-    monkeypatch.setattr("lineament.uses.tables.records.Encoding.patience", 0)
+    monkeypatch.setattr("lineament.results.records.Encoding.patience", 0)
     update, held = Tracker.update, []
 
     def measured(tracker, image, time):

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from lineament import LineamentError
-from lineament.datasets import draft
+from lineament.datasets import builder
 from lineament.datasets.check import check_dataset
 from lineament.datasets.io import read_dataset, write_dataset
 
@@ -98,6 +98,6 @@ def test_a_file_over_the_limit_is_refused_unread(tmp_path):
 
 @pytest.mark.parametrize("limit", ["MAX_OBJECTS", "MAX_TOTAL_POINTS"])
 def test_objects_and_points_are_limited(read, sample, monkeypatch, limit):
-    monkeypatch.setattr(draft, limit, 1)
+    monkeypatch.setattr(builder, limit, 1)
     with pytest.raises(LineamentError, match="has over 1 "):
         read(sample)

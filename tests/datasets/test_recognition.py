@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lineament import Layout
-from lineament.basics.layouts import BIOID_20, FACE_68, FACE_LAYOUTS, LFW_10
+from lineament.core.layouts import BIOID_20, FACE_68, FACE_LAYOUTS, LFW_10
 from lineament.datasets.io import read_dataset
 from lineament.datasets.recognition import recognise_layout
 

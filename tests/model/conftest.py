@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import lineament
-from lineament.basics.images import read_image
+from lineament.core.images import read_image
 
 
 @pytest.fixture(scope="session", params=["accurate", "fast"])

@@ -6,7 +6,7 @@ from PIL import Image
 
 import lineament
 from lineament import LineamentError
-from lineament.basics import geometry
+from lineament.shapes import geometry
 
 
 def resized(pixels, scale):

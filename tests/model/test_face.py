@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 from lineament import Face, Layout, LineamentError
-from lineament.basics.geometry import apply, similarity
-from lineament.basics.layouts import FACE_68
+from lineament.core.layouts import FACE_68
 from lineament.shapes.drawing import SURE
+from lineament.shapes.geometry import apply, similarity
 from lineament.shapes.pose import mean_face
 
 

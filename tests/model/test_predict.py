@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from lineament import LineamentError
-from lineament.basics import geometry
+from lineament.shapes import geometry
 
 
 def test_a_face_has_the_promised_form(bundled, portrait):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lineament import Face, Layout
-from lineament.basics.layouts import FACE_68
+from lineament.core.layouts import FACE_68
 from lineament.shapes.drawing import SURE, UNSURE, draw
 from lineament.shapes.pose import mean_face
 

@@ -5,9 +5,8 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
 from lineament import Layout, LineamentError
-from lineament.basics import geometry
-from lineament.basics.layouts import BIOID_20, FACE_68, LFW_10
-from lineament.shapes import metrics
+from lineament.core.layouts import BIOID_20, FACE_68, LFW_10
+from lineament.shapes import geometry, metrics
 
 TRUTH = np.random.default_rng(0).uniform(0, 100, (3, 68, 2))
 OFF = np.array([3.0, 4.0])

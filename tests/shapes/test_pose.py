@@ -7,8 +7,8 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.mean_face import factorise
 from lineament import Layout, LineamentError
-from lineament.basics import geometry
-from lineament.basics.layouts import FACE_68, LFW_10
+from lineament.core.layouts import FACE_68, LFW_10
+from lineament.shapes import geometry
 from lineament.shapes.pose import head_poses, mean_face
 
 

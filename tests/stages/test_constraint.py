@@ -1,6 +1,6 @@
 import numpy as np
 
-from lineament.training.spread import Spread
+from lineament.training.solvers.spread import Spread
 
 RNG = np.random.default_rng(0)
 # Twelve points that move together in three ways, and a little on their own.

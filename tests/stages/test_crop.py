@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lineament import LineamentError
-from lineament.basics import geometry
-from lineament.basics.images import read_image
+from lineament.core.images import read_image
+from lineament.shapes import geometry
 from lineament.stages.crop import Crop
-from lineament.stages.fit import Fit
+from lineament.stages.stage import ShapeBatch
 
 REFERENCE = np.float32([(8, 8), (24, 9), (15, 25), (20, 18)])
 PIXELS = read_image(np.random.default_rng(0).integers(256, size=(64, 64), dtype=np.uint8))
@@ -15,7 +15,7 @@ PIXELS = read_image(np.random.default_rng(0).integers(256, size=(64, 64), dtype=
 
 def fit_of(shape, frame=None, pixels=PIXELS):
     frame = np.eye(2, 3) if frame is None else frame
-    return Fit.start(pixels[None], np.zeros(1, np.intp), frame[None], shape)
+    return ShapeBatch.start(pixels[None], np.zeros(1, np.intp), frame[None], shape)
 
 
 @given(st.integers(0, 999), st.floats(0.01, 100), st.floats(-4, 4))

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from lineament import LineamentError
-from lineament.basics import geometry
-from lineament.basics.images import read_image
 from lineament.channels.orientation import BINS, DESCRIPTOR
+from lineament.core.images import read_image
+from lineament.shapes import geometry
 from lineament.stages.crop import Crop
-from lineament.stages.fit import Fit
-from lineament.stages.histogram import HistogramStage, Reader, Sites
+from lineament.stages.histogram import HistogramStage, SiteNetwork, Sites
 from lineament.stages.network import Layer, Network
+from lineament.stages.stage import ShapeBatch
 
 REFERENCE = np.float32([(10, 16), (22, 16)])
 SITES = Sites(REFERENCE, np.int32([(0, 0)]), np.float32([-8, -4, 0, 4, 8]), 1.0)
@@ -29,10 +29,10 @@ def test_a_stage_adds_the_network_s_answer_in_the_crop_s_frame(edge, way, zoom):
     pixels = np.zeros((100, 100), np.uint8)
     pixels[:, edge * zoom :] = 200
     frame = geometry.similarity(zoom, zoom * (10 + 5j))
-    fit = Fit.start(read_image(pixels)[None], np.zeros(1, np.intp), frame[None], REFERENCE)
+    fit = ShapeBatch.start(read_image(pixels)[None], np.zeros(1, np.intp), frame[None], REFERENCE)
     Crop(REFERENCE, 32, 32, 1.0).apply(fit)
     before, pull = fit.points(), SITES.describe(fit)[0, 0, 0, : 16 * BINS : BINS].sum() * 0.01
-    HistogramStage(Reader(SITES, edge_seeker())).apply(fit)
+    HistogramStage(SiteNetwork(SITES, edge_seeker())).apply(fit)
     assert pull > 1
     np.testing.assert_allclose(fit.points() - before, [[(way * zoom * pull, 0), (0, 0)]], atol=1e-3)
 
@@ -42,9 +42,9 @@ def test_a_stage_adds_the_network_s_answer_in_the_crop_s_frame(edge, way, zoom):
     [
         lambda: replace(SITES, between=np.int32([(0, 2)])),
         lambda: replace(SITES, edges=np.float32([-8, -4, 0, 0, 8])),
-        lambda: Reader(replace(SITES, between=np.int32([(0, 0), (1, 1)])), edge_seeker()),
-        lambda: Reader(SITES, None),
-        lambda: HistogramStage(Reader(SITES, edge_seeker(6))),
+        lambda: SiteNetwork(replace(SITES, between=np.int32([(0, 0), (1, 1)])), edge_seeker()),
+        lambda: SiteNetwork(SITES, None),
+        lambda: HistogramStage(SiteNetwork(SITES, edge_seeker(6))),
     ],
 )
 def test_parts_that_do_not_fit_each_other_are_refused(make):

@@ -11,7 +11,7 @@ from PIL import Image
 
 import lineament
 from lineament import Layout, LineamentError
-from lineament.basics import geometry
+from lineament.shapes import geometry
 from lineament.training.trainers.confidence import ConfidenceTrainer
 from lineament.training.trainers.histogram import HistogramTrainer
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineament.basics.kernels import kernel
-from lineament.basics.types import Array, Floats
-from lineament.basics.vectors import full, load, total
 from lineament.channels.orientation import BINS, orientation_levels
+from lineament.compute.kernels import kernel
+from lineament.compute.vectors import full, load, total
+from lineament.core.types import Array, Floats
 
 WAVELENGTHS = (3, 6, 12, 24, 48)  # pixels
 ORIENTATIONS = 8

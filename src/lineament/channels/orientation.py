@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lineament.basics.kernels import clamp, inner, kernel
-from lineament.basics.types import Floats, Pixels
-from lineament.basics.vectors import at_least, at_most, convert, full, load, root, shuffler, store, total
+from lineament.compute.kernels import clamp, inner, kernel
+from lineament.compute.vectors import at_least, at_most, convert, full, load, root, shuffler, store, total
+from lineament.core.types import Floats, Pixels
 
 BINS = 8
 LEVELS = 127  # the largest input of a network

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from lineament.basics.errors import LineamentError, require
-from lineament.basics.kernels import clamp, inner, kernel
-from lineament.basics.types import Array, Floats
+from lineament.compute.kernels import clamp, inner, kernel
+from lineament.core.errors import LineamentError, require
+from lineament.core.types import Array, Floats
 
 
 @kernel

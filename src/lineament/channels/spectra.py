@@ -10,9 +10,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from lineament.basics.kernels import clamp, kernel
-from lineament.basics.types import Array, Floats
-from lineament.basics.vectors import load, store
+from lineament.compute.kernels import clamp, kernel
+from lineament.compute.vectors import load, store
+from lineament.core.types import Array, Floats
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ def demo() -> None:
     """Find the landmarks in a sample portrait, and write the picture with them to lineament-demo.jpg."""
     import io
 
-    from lineament.basics.extras import import_extra
-    from lineament.basics.files import replacing
+    from lineament.core.extras import import_extra
+    from lineament.core.files import replacing
     from lineament.model.loading import detect
     from lineament.shapes.drawing import draw
 

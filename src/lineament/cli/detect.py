@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lineament.basics.errors import require
+from lineament.core.errors import require
 
 
 def detect(
@@ -62,7 +62,7 @@ def detect(
     styled = (crop_style, crop_size, crop_padding) != (None, None, None)
     require(crops or not styled, "The options for crops need a folder to write to. Add --crops DIR.")
 
-    from lineament.uses.batch import detect_to_file
+    from lineament.batch import detect_to_file
 
     try:
         summary = detect_to_file(

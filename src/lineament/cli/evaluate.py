@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from lineament.basics.errors import require
+from lineament.core.errors import require
 
 
 def evaluate(
@@ -44,9 +44,9 @@ def evaluate(
     require(folds is None or model is None, "--folds trains its own models. Leave out --model or --folds.")
     require(recipe is None or folds is not None, "--recipe is for cross-validation. Add --folds 5.")
 
+    from lineament.evaluation import measuring as evaluation
+    from lineament.evaluation.page import check_page
     from lineament.model.loading import load
-    from lineament.uses import evaluation
-    from lineament.uses.report_page import check_page
 
     if report:
         check_page(report)

@@ -6,7 +6,6 @@ import sys
 
 import typer
 
-from lineament.basics.errors import LineamentError
 from lineament.cli.convert import convert
 from lineament.cli.demo import demo
 from lineament.cli.detect import detect
@@ -14,6 +13,7 @@ from lineament.cli.evaluate import evaluate
 from lineament.cli.info import info
 from lineament.cli.track import track
 from lineament.cli.train import train
+from lineament.core.errors import LineamentError
 
 app = typer.Typer(
     help="Faces and their landmarks on a CPU, and training on your own points.",

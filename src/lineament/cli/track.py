@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from lineament.basics.errors import require
+from lineament.core.errors import require
 
 
 def track(
@@ -28,11 +28,11 @@ def track(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing output files.")] = False,
 ) -> None:
     """Follow the faces in a video or a camera, with a row for every frame. Ctrl-C keeps the rows so far."""
-    from lineament.uses.tables import check_table
-    from lineament.uses.tracking import Tracker
-    from lineament.uses.tracking_files import track_into
-    from lineament.uses.video import read_video
-    from lineament.uses.video_output import check_video
+    from lineament.results import check_table
+    from lineament.tracking.files import track_into
+    from lineament.tracking.tracker import Tracker
+    from lineament.video.reading import read_video
+    from lineament.video.writing import check_video
 
     for target in filter(Path.exists, filter(None, (out, draw))):
         clash = any(source.exists() and target.samefile(source) for source in (Path(video), Path(model)))

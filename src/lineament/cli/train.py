@@ -17,7 +17,7 @@ def train(
     ] = False,
 ) -> None:
     """Train a model on your own points. After an interruption, the same command resumes."""
-    from lineament.basics.errors import require
+    from lineament.core.errors import require
     from lineament.datasets.io import is_input, read_dataset
     from lineament.training.train import train as train_model
 

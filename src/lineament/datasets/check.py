@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from lineament.basics.errors import LineamentError, require
-from lineament.basics.geometry import bounding_box
-from lineament.basics.types import Array
+from lineament.core.errors import LineamentError, require
+from lineament.core.types import Array
 from lineament.datasets.dataset import Annotation, Dataset
 from lineament.datasets.image_files import measure, origins, without_absent
+from lineament.shapes.geometry import bounding_box
 
 # Objects cut by the picture's edge have points outside it, but not by this share of its longer side.
 _FAR = 0.5

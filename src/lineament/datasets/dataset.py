@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lineament.basics.layouts import Layout
-from lineament.basics.types import Array, Box, Floats
+from lineament.core.layouts import Layout
+from lineament.core.types import Array, Box, Floats
 
 Size = tuple[int, int]  # width, height
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lineament.basics.errors import LineamentError, require
-from lineament.datasets.draft import Draft, Entry
+from lineament.core.errors import LineamentError, require
+from lineament.datasets.builder import DatasetBuilder, Entry
 from lineament.datasets.image_files import folded
 from lineament.datasets.syntax.text import shown
 
@@ -38,9 +38,9 @@ class Drawing:
     boxes: list[Mark] = field(default_factory=list)
 
 
-def add_drawings(drawings: Sequence[Drawing], draft: Draft) -> None:
+def add_drawings(drawings: Sequence[Drawing], builder: DatasetBuilder) -> None:
     marks = [mark for drawing in drawings for mark in drawing.points]
-    if not draft.names:
+    if not builder.names:
         _unify_case(drawings)
     # Where no image mixes labels, a mark of many points is a whole object. Otherwise marks are named parts.
     unmixed = all(len({mark.label for mark in drawing.points}) <= 1 for drawing in drawings)
@@ -67,11 +67,11 @@ def add_drawings(drawings: Sequence[Drawing], draft: Draft) -> None:
             else:
                 entry.names = [name for mark in parts for name in _names(mark)]
             entry.box = box.box() if box and uses[box] == 1 else None
-            draft.add(entry)
+            builder.add(entry)
         for box in drawing.boxes:
             if uses[box] != 1:
-                draft.add(Entry(drawing.image, box.origin, box=box.box(), ignore=True))
-                draft.skip("a box without points", box.origin)
+                builder.add(Entry(drawing.image, box.origin, box=box.box(), ignore=True))
+                builder.skip("a box without points", box.origin)
 
 
 def _unify_case(drawings: Sequence[Drawing]) -> None:

@@ -10,8 +10,8 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from lineament.basics.errors import LineamentError, require
-from lineament.basics.images import IMAGE_SUFFIXES, image_size
+from lineament.core.errors import LineamentError, require
+from lineament.core.images import IMAGE_SUFFIXES, image_size
 from lineament.datasets.dataset import Dataset, Size
 
 

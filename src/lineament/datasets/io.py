@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from lineament.basics.errors import LineamentError, require
-from lineament.basics.files import PathLike, replacing
+from lineament.core.errors import LineamentError, require
+from lineament.core.files import PathLike, replacing
+from lineament.datasets.builder import DatasetBuilder
 from lineament.datasets.check import check_shapes
 from lineament.datasets.dataset import Annotation, Dataset
-from lineament.datasets.draft import Draft
 from lineament.datasets.formats import FORMATS, WRITERS, Format
 from lineament.datasets.image_files import files_in
 from lineament.datasets.losses import within_format
@@ -46,9 +46,9 @@ def read_dataset(path: PathLike, *, skip_absent: bool = False) -> Dataset:
     source, format = _find_labels(source) if source.is_dir() else (source, _recognise(source))
     if format is None:
         raise LineamentError(f"{source} holds no labels in a known format. Name one of: {_KNOWN}.")
-    draft = Draft(source)
-    format.read(source, draft)
-    return draft.finish(skip_absent)
+    builder = DatasetBuilder(source)
+    format.read(source, builder)
+    return builder.finish(skip_absent)
 
 
 def _recognise(file: Path) -> Format | None:

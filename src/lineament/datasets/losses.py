@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lineament.basics.layouts import Layout
+from lineament.core.layouts import Layout
 from lineament.datasets.dataset import Annotation, Dataset
 from lineament.datasets.output import Writer, is_text
 from lineament.datasets.recognition import is_numbered, recognise_layout

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from lineament.basics.errors import LineamentError, require
-from lineament.basics.geometry import bounding_box
-from lineament.basics.types import Array
+from lineament.core.errors import LineamentError, require
+from lineament.core.types import Array
 from lineament.datasets.dataset import Annotation, Dataset, Size
 from lineament.datasets.image_files import folded, measure, origins
+from lineament.shapes.geometry import bounding_box
 
 
 class Output:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lineament.basics.geometry import as_complex
-from lineament.basics.layouts import FACE_LAYOUTS, Layout
-from lineament.basics.types import Array
+from lineament.core.layouts import FACE_LAYOUTS, Layout
+from lineament.core.types import Array
+from lineament.shapes.geometry import as_complex
 
 _SAMPLE = 2000
 # The words anywhere, as in "leftear"; the letters only on their own, as in "ear_l", "LEar" and "earL".

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineament.basics.parts import Part
-from lineament.basics.types import Array, Floats, Pixels
-from lineament.stages.fit import Fit, Stage, check_stages
+from lineament.core.parts import Part
+from lineament.core.types import Array, Floats, Pixels
+from lineament.stages.stage import ShapeBatch, Stage, check_stages
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,13 +24,15 @@ class Cascade(Part):
         self.number("aspect", 1e-3, 1e3)
         check_stages(self, self.stages, points)
 
-    def run(self, images: Pixels, owners: Array, frames: Array) -> Fit:
+    def run(self, images: Pixels, owners: Array, frames: Array) -> ShapeBatch:
         """Fit an object in each frame. Several starts are combined by their median, as Cao et al. do."""
         count = len(self.starts)
         if count == 1:
-            return self._advance(Fit.start(images, owners, frames, self.starts))
+            return self._advance(ShapeBatch.start(images, owners, frames, self.starts))
         shapes = np.tile(self.starts, (len(owners), 1, 1))
-        every = self._advance(Fit.start(images, owners.repeat(count), frames.repeat(count, axis=0), shapes))
+        every = self._advance(
+            ShapeBatch.start(images, owners.repeat(count), frames.repeat(count, axis=0), shapes)
+        )
         fit = every.take(np.arange(0, len(every), count))
         points = every.points().reshape(-1, *self.starts.shape)
         if every.present is not None and fit.present is not None:
@@ -41,7 +43,7 @@ class Cascade(Part):
         fit.shapes[:] = fit.in_crop((np.median if every.present is None else np.nanmedian)(points, axis=1))
         return fit
 
-    def _advance(self, fit: Fit) -> Fit:
+    def _advance(self, fit: ShapeBatch) -> ShapeBatch:
         for stage in self.stages:
             stage.apply(fit)
         return fit

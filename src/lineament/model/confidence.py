@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineament.basics.parts import Part
-from lineament.basics.types import Floats
-from lineament.stages.fit import Fit
-from lineament.stages.histogram import Reader
+from lineament.core.parts import Part
+from lineament.core.types import Floats
+from lineament.stages.histogram import SiteNetwork
+from lineament.stages.stage import ShapeBatch
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -15,11 +15,11 @@ class Confidence(Part):
     """Probabilities that the error is within the failure threshold, calibrated on held-out objects."""
 
     kind = "confidence"
-    reader: Reader  # gives a logit for each point, then one for the whole
+    reader: SiteNetwork  # gives a logit for each point, then one for the whole
     calibration: Floats  # (2, 3): for points and for the whole, the weights of the logit, sharpness and 1
 
     def __post_init__(self) -> None:
-        self.expect(isinstance(self.reader, Reader), "no reader")
+        self.expect(isinstance(self.reader, SiteNetwork), "no reader")
         self.expect(self.reader.outputs == len(self.reader.sites.reference) + 1, "outputs for other points")
         self.array("calibration", np.float32, 2, 3)
         # Halved, since the logistic function of x is (1 + tanh(x / 2)) / 2, which cannot overflow.
@@ -27,7 +27,7 @@ class Confidence(Part):
             self, "_terms", tuple(self.calibration.repeat([self.reader.outputs - 1, 1], 0).T / 2)
         )
 
-    def __call__(self, fit: Fit) -> Floats:
+    def __call__(self, fit: ShapeBatch) -> Floats:
         """(n, points + 1)."""
         of_logit, of_sharpness, constant = self._terms  # type: ignore[attr-defined]
         halves = self.reader(fit) * of_logit + constant
@@ -36,7 +36,7 @@ class Confidence(Part):
         return np.tanh(halves) * 0.5 + 0.5
 
 
-def sharpness(fit: Fit) -> Floats:
+def sharpness(fit: ShapeBatch) -> Floats:
     """(n, points + 1): how sharp each point's correlation peak is, then their mean; zero without filters."""
     peaks = np.zeros(fit.shapes.shape[:2], np.float32) if fit.sharpness is None else fit.sharpness
     return np.concatenate([peaks, peaks.mean(axis=1, keepdims=True)], axis=1)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from PIL import Image
 
-from lineament.basics.images import ImageLike
-from lineament.basics.layouts import Layout
-from lineament.basics.types import Array, Box, Floats
+from lineament.core.images import ImageLike
+from lineament.core.layouts import Layout
+from lineament.core.types import Array, Box, Floats
 from lineament.shapes import alignment, anatomy, drawing
 from lineament.shapes.pose import Pose, head_poses
 

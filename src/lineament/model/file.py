@@ -11,20 +11,20 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from lineament.basics.errors import LineamentError, require
-from lineament.basics.files import PathLike, replacing
-from lineament.basics.layouts import Layout
-from lineament.basics.parts import Part
-from lineament.basics.types import Array
+from lineament.core.errors import LineamentError, require
+from lineament.core.files import PathLike, replacing
+from lineament.core.layouts import Layout
+from lineament.core.parts import Part
+from lineament.core.types import Array
+from lineament.detection.detector import Scanner, Verifier, WholeImage, Window, WindowDetector
 from lineament.model.cascade import Cascade
 from lineament.model.confidence import Confidence
-from lineament.model.detector import Scanner, Verifier, WholeImage, Window, WindowDetector
 from lineament.stages.constraint import Constraint
 from lineament.stages.crop import Crop
 from lineament.stages.experts import Expert, ExpertStage
 from lineament.stages.ferns import FernStage, Probes, Regressor
 from lineament.stages.filters import FilterStage, Level
-from lineament.stages.histogram import HistogramStage, Reader, Sites
+from lineament.stages.histogram import HistogramStage, SiteNetwork, Sites
 from lineament.stages.network import Layer, Network
 
 FORMAT_VERSION = 1
@@ -34,7 +34,7 @@ _PARTS: tuple[type[Part], ...] = (
     *(ExpertStage, Expert),
     *(FernStage, Probes, Regressor),
     *(FilterStage, Level, Constraint),
-    *(HistogramStage, Reader, Sites),
+    *(HistogramStage, SiteNetwork, Sites),
     *(Scanner, Verifier, WholeImage, Window, WindowDetector),
 )
 _KINDS = {part.kind: part for part in _PARTS}

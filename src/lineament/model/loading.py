@@ -5,9 +5,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from lineament.basics.errors import LineamentError
-from lineament.basics.files import PathLike
-from lineament.basics.images import ImageLike
+from lineament.core.errors import LineamentError
+from lineament.core.files import PathLike
+from lineament.core.images import ImageLike
 from lineament.model.face import Face
 from lineament.model.file import read_parts
 from lineament.model.model import Model

@@ -8,20 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lineament.basics import geometry
-from lineament.basics.errors import LineamentError, require
-from lineament.basics.files import PathLike
-from lineament.basics.images import ImageLike, read_image
-from lineament.basics.layouts import Layout
-from lineament.basics.parts import Part
-from lineament.basics.types import Array, Pixels
+from lineament.core.errors import LineamentError, require
+from lineament.core.files import PathLike
+from lineament.core.images import ImageLike, read_image
+from lineament.core.layouts import Layout
+from lineament.core.parts import Part
+from lineament.core.types import Array, Pixels
+from lineament.detection.detector import Detector
+from lineament.detection.given import as_boxes, check_boxes
+from lineament.detection.search import ExternalDetector, check_min_size, distinct, search
 from lineament.model.cascade import Cascade
 from lineament.model.confidence import Confidence
-from lineament.model.detector import Detector
 from lineament.model.face import Face
 from lineament.model.file import write_parts
-from lineament.model.inputs import as_boxes, check_boxes, read_round
-from lineament.model.search import ExternalDetector, check_min_size, distinct, search
+from lineament.model.inputs import read_round
+from lineament.shapes import geometry
 
 _BATCH = 8  # objects whose crops and channels fit in the processor's cache together
 
@@ -85,7 +86,9 @@ class Model(Part):
                 face for face, kept in zip(fitted, sure[part], strict=True) if kept or face.score >= 0.5
             ]
             faces.sort(key=lambda face: -face.score)
-        return (distinct(faces) if all_rotations else faces)[:max_faces]
+        if all_rotations:
+            faces = [faces[i] for i in distinct(as_boxes([face.box for face in faces]))]
+        return faces[:max_faces]
 
     def predict(self, image: ImageLike, boxes: ArrayLike) -> list[Face]:
         """One Face for each (x1, y1, x2, y2), in order. Any detector's boxes will do."""

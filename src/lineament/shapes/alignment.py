@@ -7,13 +7,13 @@ from numbers import Integral, Real
 import numpy as np
 from PIL import Image
 
-from lineament.basics import geometry
-from lineament.basics.errors import require
-from lineament.basics.geometry import as_complex, compose, similarity
-from lineament.basics.images import ImageLike, read_region
-from lineament.basics.layouts import Layout
-from lineament.basics.types import Array
+from lineament.core.errors import require
+from lineament.core.images import ImageLike, read_region
+from lineament.core.layouts import Layout
+from lineament.core.types import Array
+from lineament.shapes import geometry
 from lineament.shapes.anatomy import eye_centres, five_points, has_eyes, named
+from lineament.shapes.geometry import as_complex, compose, similarity
 
 MAX_SIZE = 8192
 MAX_PADDING = 10

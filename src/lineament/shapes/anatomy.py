@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineament.basics.errors import require
-from lineament.basics.layouts import Layout
-from lineament.basics.types import Array
+from lineament.core.errors import require
+from lineament.core.layouts import Layout
+from lineament.core.types import Array
 
 SIDES = ("right", "left")  # as they run from left to right in a picture
 _EYE_OUTLINE = ("outer", "inner", "top_outer", "low_outer", "top_inner", "low_inner")

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
-from lineament.basics.geometry import as_complex
-from lineament.basics.images import ImageLike, read_rgb
-from lineament.basics.kernels import kernel
-from lineament.basics.layouts import FACE_68, Layout
-from lineament.basics.types import Array, Box
+from lineament.compute.kernels import kernel
+from lineament.core.images import ImageLike, read_rgb
+from lineament.core.layouts import FACE_68, Layout
+from lineament.core.types import Array, Box
+from lineament.shapes.geometry import as_complex
 
 LOW_SCORE = 0.5
 # These two stay apart under every common kind of colour blindness, and from skin.

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineament.basics.errors import require
-from lineament.basics.geometry import as_complex, bounding_box
-from lineament.basics.layouts import Layout
-from lineament.basics.types import Array
+from lineament.core.errors import require
+from lineament.core.layouts import Layout
+from lineament.core.types import Array
 from lineament.shapes.anatomy import eye_centres, named
+from lineament.shapes.geometry import as_complex, bounding_box
 
 _OUTER_EYES = ("right_eye_outer", "left_eye_outer")
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineament.basics.errors import LineamentError
-from lineament.basics.kernels import clamp, inner, kernel
-from lineament.basics.layouts import BIOID_20, FACE_68, LFW_10, Layout
-from lineament.basics.types import Array
+from lineament.compute.kernels import clamp, inner, kernel
+from lineament.core.errors import LineamentError
+from lineament.core.layouts import BIOID_20, FACE_68, LFW_10, Layout
+from lineament.core.types import Array
 
 MEAN_FACE_FILE = Path(__file__).with_name("mean_face.csv")
 MIN_POINTS = 6

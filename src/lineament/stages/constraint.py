@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineament.basics.kernels import inner, kernel
-from lineament.basics.parts import Part
-from lineament.basics.types import Array, Floats
+from lineament.compute.kernels import inner, kernel
+from lineament.core.parts import Part
+from lineament.core.types import Array, Floats
 
 _ROUNDS = 4
 _TAIL = 0.3  # the share of a point's squared misfit that is added to its variance

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineament.basics.kernels import kernel
-from lineament.basics.types import Floats
-from lineament.stages.fit import Fit, Stage
+from lineament.compute.kernels import kernel
+from lineament.core.types import Floats
+from lineament.stages.stage import ShapeBatch, Stage
 
 MAX_SIDE = 1024
 
@@ -28,7 +28,7 @@ class Crop(Stage):
         self.number("zoom", 1e-6, 1e6)
         self.expect(self.height % 2 == 0 and self.width % 16 == 0, "a size that kernels cannot cut")
 
-    def apply(self, fit: Fit) -> None:
+    def apply(self, fit: ShapeBatch) -> None:
         _realign(fit.shapes, fit.to_image, poses(fit.shapes, self.reference, float(self.zoom)))
         fit.reframed((self.height, self.width))
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineament.basics import geometry
-from lineament.basics.parts import Part
-from lineament.basics.types import Array
-from lineament.stages.fit import Fit, Stage
-from lineament.stages.histogram import Reader
+from lineament.core.parts import Part
+from lineament.core.types import Array
+from lineament.shapes import geometry
+from lineament.stages.histogram import SiteNetwork
+from lineament.stages.stage import ShapeBatch, Stage
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,7 +26,7 @@ class Expert(Part):
         self.expect(self.stages and all(isinstance(stage, Stage) for stage in self.stages), "no stages")
         self.expect(all(len(stage.reference) == count for stage in self.stages), "stages for other points")
 
-    def run(self, fit: Fit) -> None:
+    def run(self, fit: ShapeBatch) -> None:
         """Fit every object. The other points are marked absent, and carried along for later stages."""
         own, before = narrowed(fit, self.points), fit.shapes[:, self.points]
         for stage in self.stages:
@@ -41,36 +41,36 @@ class Expert(Part):
             fit.sharpness[:, self.points] = own.sharpness
 
 
-def narrowed(fit: Fit, points: Array) -> Fit:
+def narrowed(fit: ShapeBatch, points: Array) -> ShapeBatch:
     """A copy that holds only these points."""
     shapes, present, sharpness = (
         None if values is None else values.take(points, axis=1)
         for values in (fit.shapes, fit.present, fit.sharpness)
     )
     assert shapes is not None
-    return Fit(fit.images, fit.owners, shapes, fit.to_image.copy(), fit.size, present, sharpness)
+    return ShapeBatch(fit.images, fit.owners, shapes, fit.to_image.copy(), fit.size, present, sharpness)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ExpertStage(Stage):
     kind = "experts"
     label: str
-    estimator: Reader  # gives a logit for each expert
+    estimator: SiteNetwork  # gives a logit for each expert
     experts: tuple[Expert, ...]
 
     def __post_init__(self) -> None:
-        self.expect(isinstance(self.estimator, Reader), "no estimator")
+        self.expect(isinstance(self.estimator, SiteNetwork), "no estimator")
         self.expect(all(isinstance(expert, Expert) for expert in self.experts), "no experts")
         self.expect(self.estimator.outputs == len(self.experts), "an estimator for other experts")
         object.__setattr__(self, "reference", self.estimator.sites.reference)
         for expert in self.experts:
             expert.array("points", np.int32, None, below=len(self.reference))
 
-    def choose(self, fit: Fit) -> Array:
+    def choose(self, fit: ShapeBatch) -> Array:
         """(n,): each object's expert."""
         return self.estimator(fit).argmax(1)
 
-    def apply(self, fit: Fit) -> None:
+    def apply(self, fit: ShapeBatch) -> None:
         chosen = self.choose(fit)
         present = np.empty(fit.shapes.shape[:2], bool)
         for k in np.unique(chosen):

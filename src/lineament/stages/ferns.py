@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from lineament.basics.errors import LineamentError
-from lineament.basics.kernels import kernel
-from lineament.basics.parts import Part
-from lineament.basics.types import Array, Floats
-from lineament.basics.vectors import convert, full, load, store
 from lineament.channels.probes import find_channel
+from lineament.compute.kernels import kernel
+from lineament.compute.vectors import convert, full, load, store
+from lineament.core.errors import LineamentError
+from lineament.core.parts import Part
+from lineament.core.types import Array, Floats
 from lineament.stages.crop import poses
-from lineament.stages.fit import Fit, Stage
+from lineament.stages.stage import ShapeBatch, Stage
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -105,7 +105,7 @@ class FernStage(Stage):
         fit = all(r.basis.shape[1] == self.reference.size for r in self.regressors)
         self.expect(fit, "regressors for other points")
 
-    def apply(self, fit: Fit) -> None:
+    def apply(self, fit: ShapeBatch) -> None:
         for r in self.regressors:
             turns = poses(fit.shapes, self.reference, 1.0)
             columns = [group.read(fit.channel, fit.shapes, turns) for group in r.probes]

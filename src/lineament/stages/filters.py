@@ -5,15 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from lineament.basics.kernels import inner, kernel
-from lineament.basics.parts import Part
-from lineament.basics.types import Array, Floats
-from lineament.basics.vectors import convert, full, load, load_until_end, total
 from lineament.channels.dense import BANKS
 from lineament.channels.spectra import Band, cut_patches
+from lineament.compute.kernels import inner, kernel
+from lineament.compute.vectors import convert, full, load, load_until_end, total
+from lineament.core.parts import Part
+from lineament.core.types import Array, Floats
 from lineament.stages.constraint import Constraint
 from lineament.stages.crop import MAX_SIDE
-from lineament.stages.fit import Fit, Stage
+from lineament.stages.stage import ShapeBatch, Stage
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,7 +90,7 @@ class FilterStage(Stage):
         fits = isinstance(self.constraint, Constraint) and len(self.constraint.mean) == points
         self.expect(self.constraint is None or fits, "a constraint for other points")
 
-    def apply(self, fit: Fit) -> None:
+    def apply(self, fit: ShapeBatch) -> None:
         fit.sharpness = np.empty(fit.shapes.shape[:2], np.float32)
         for i, shape in enumerate(fit.shapes):
             peaks, sharpness = self.trace(self.describe(fit.crops[i]), shape)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineament.basics.parts import Part
-from lineament.basics.types import Array, Floats, Pixels
 from lineament.channels.orientation import DESCRIPTOR, describe_sites, orientation_sums
-from lineament.stages.fit import Fit, Stage
+from lineament.core.parts import Part
+from lineament.core.types import Array, Floats, Pixels
 from lineament.stages.network import Network
+from lineament.stages.stage import ShapeBatch, Stage
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,13 +32,13 @@ class Sites(Part):
     def shape(self) -> tuple[int, int, int]:
         return len(self.between), 1, DESCRIPTOR
 
-    def describe(self, fit: Fit) -> Pixels:
+    def describe(self, fit: ShapeBatch) -> Pixels:
         sums = fit.channel(orientation_sums)
         return describe_sites(sums, fit.shapes, self.reference, self.between, self.edges, self.gain)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Reader(Part):
+class SiteNetwork(Part):
     """A network that answers a question about a fit from the histograms at its sites."""
 
     kind = "reader"
@@ -53,7 +53,7 @@ class Reader(Part):
     def outputs(self) -> int:
         return self.network.layers[-1].bias.shape[1]
 
-    def __call__(self, fit: Fit) -> Floats:
+    def __call__(self, fit: ShapeBatch) -> Floats:
         """(n, outputs)."""
         return self.network(self.sites.describe(fit))[:, 0, 0, : self.outputs]
 
@@ -61,14 +61,14 @@ class Reader(Part):
 @dataclass(frozen=True, eq=False, repr=False)
 class HistogramStage(Stage):
     kind = "histogram"
-    reader: Reader
+    reader: SiteNetwork
 
     def __post_init__(self) -> None:
-        self.expect(isinstance(self.reader, Reader), "no reader")
+        self.expect(isinstance(self.reader, SiteNetwork), "no reader")
         object.__setattr__(self, "reference", self.reader.sites.reference)
         self.expect(self.reader.outputs == self.reference.size, "outputs for other points")
 
-    def apply(self, fit: Fit) -> None:
+    def apply(self, fit: ShapeBatch) -> None:
         fit.shapes += self.reader(fit).reshape(fit.shapes.shape)
 
     def summary(self) -> str:

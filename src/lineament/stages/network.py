@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from lineament.basics.kernels import inner, kernel
-from lineament.basics.parts import Part
-from lineament.basics.types import Array, Floats, Pixels
-from lineament.basics.vectors import at_least, at_most, convert, full, load, products, store
 from lineament.channels.orientation import LEVELS
+from lineament.compute.kernels import inner, kernel
+from lineament.compute.vectors import at_least, at_most, convert, full, load, products, store
+from lineament.core.parts import Part
+from lineament.core.types import Array, Floats, Pixels
 
 BLOCK = 16  # inputs, and outputs, that are computed together
 MAX_SWING = (2**15 - 1) // LEVELS

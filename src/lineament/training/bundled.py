@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lineament.datasets.io import read_dataset
-from lineament.model.detector import WindowDetector
+from lineament.detection.detector import WindowDetector
 from lineament.model.loading import WEIGHTS
 from lineament.training.detection.face_scenes import face_scenes
 from lineament.training.detection.patches import Scene

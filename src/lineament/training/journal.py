@@ -8,7 +8,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from lineament.basics.errors import LineamentError, require
+from lineament.core.errors import LineamentError, require
 from lineament.model.file import read_parts, write_parts
 
 Report = Callable[[float], None]

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from lineament.basics.errors import LineamentError, require
-from lineament.basics.files import PathLike
+from lineament.core.errors import LineamentError, require
+from lineament.core.files import PathLike
 from lineament.datasets.syntax.text import read_text
-from lineament.training.course import Trainer
+from lineament.training.data.samples import SampleSettings
 from lineament.training.detection.train import DetectorSettings
-from lineament.training.samples import SampleSettings
 from lineament.training.settings import Settings, setting
+from lineament.training.state import Trainer
 from lineament.training.trainers.box import CROPS, BoxTrainer
 from lineament.training.trainers.confidence import ConfidenceTrainer
 from lineament.training.trainers.crop import CropTrainer

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
-from lineament.basics.errors import require
+from lineament.core.errors import require
 
 
 def setting(default: Any, low: float | None = None, high: float | None = None, *, choices: Any = None) -> Any:

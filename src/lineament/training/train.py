@@ -10,28 +10,27 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lineament.basics import geometry
-from lineament.basics.errors import require
-from lineament.basics.files import PathLike
-from lineament.basics.types import Array
+from lineament.core.errors import require
+from lineament.core.files import PathLike
+from lineament.core.types import Array
 from lineament.datasets.check import check_dataset
 from lineament.datasets.dataset import Dataset
 from lineament.datasets.io import read_dataset
+from lineament.detection.detector import Detector, WholeImage
 from lineament.model.cascade import Cascade
-from lineament.model.detector import Detector, WholeImage
 from lineament.model.loading import load
 from lineament.model.model import Model
-from lineament.shapes import metrics
-from lineament.stages.fit import Fit
-from lineament.training.course import Course
+from lineament.shapes import geometry, metrics
+from lineament.stages.stage import ShapeBatch
+from lineament.training.data.mean_shape import MeanShape
+from lineament.training.data.samples import Samples
+from lineament.training.data.sources import Sources, cut_sources
 from lineament.training.detection.choice import Choice, choose, scenes_of
 from lineament.training.detection.patches import usual_aspect
 from lineament.training.detection.train import DetectorTraining
 from lineament.training.journal import Journal, Report
-from lineament.training.mean_shape import MeanShape
 from lineament.training.recipe import Recipe, RecipeLike, read_recipe
-from lineament.training.samples import Samples
-from lineament.training.sources import Sources, cut_sources
+from lineament.training.state import TrainingState
 from lineament.training.trainers.confidence import normaliser_for
 
 _OVERSAMPLING = 1.25  # of the sources against the finest crop, since each warp blurs a little
@@ -68,15 +67,15 @@ def train(
         faces = face_detector or load().detector
         choice = choose(data, plan.detector.kind, faces)
         journal.say(f"{len(data)} objects of {len(data.layout)} points. Detection will use {choice.reason}.")
-        course, held_out = _prepare(data, plan, choice, int(seed))
-        effort = sum(stage.effort() for stage in (*plan.stages, plan.confidence)) * course.scaled(1000) / 1000
+        state, held_out = _prepare(data, plan, choice, int(seed))
+        effort = sum(stage.effort() for stage in (*plan.stages, plan.confidence)) * state.scaled(1000) / 1000
         effort += sum(_DETECTOR_EFFORT.values()) * (choice.kind == "train")
-        with journal.running(effort, Path(checkpoint) if checkpoint else None, _fingerprint(course, plan)):
-            cascade, confidence = _train_cascade(course, held_out, plan, choice, journal)
+        with journal.running(effort, Path(checkpoint) if checkpoint else None, _fingerprint(state, plan)):
+            cascade, confidence = _train_cascade(state, held_out, plan, choice, journal)
             detector = {"face": faces, "whole": WholeImage()}.get(choice.kind) or _train_detector(
                 data, plan, choice, int(seed), journal
             )
-        errors = _held_out_errors(course, held_out)
+        errors = _held_out_errors(state, held_out)
     journal.say(
         f"Mean error on {errors['objects']} held-out objects: {errors['mean_error']:.2%} of "
         f"{metrics.NORMALISERS[errors['normaliser']].description}."
@@ -118,7 +117,7 @@ def _trainable(data: Dataset, journal: Journal) -> Dataset:
     return data
 
 
-def _prepare(data: Dataset, plan: Recipe, choice: Choice, seed: int) -> tuple[Course, Sources]:
+def _prepare(data: Dataset, plan: Recipe, choice: Choice, seed: int) -> tuple[TrainingState, Sources]:
     images = list(data.by_image().values())
     count = int(np.clip(plan.held_out * len(images), min(3, len(images) // 3), 1000))
     held = np.sort(
@@ -132,34 +131,34 @@ def _prepare(data: Dataset, plan: Recipe, choice: Choice, seed: int) -> tuple[Co
     samples = Samples(sources.subset(kept), data.layout, plan.samples)
     for position, stage in enumerate(plan.stages):
         stage.check(list(plan.stages[:position]), samples)
-    return Course(samples, seed, effort=plan.effort), sources.subset(held)
+    return TrainingState(samples, seed, effort=plan.effort), sources.subset(held)
 
 
 def _train_cascade(
-    course: Course, held_out: Sources, plan: Recipe, choice: Choice, journal: Journal
+    state: TrainingState, held_out: Sources, plan: Recipe, choice: Choice, journal: Journal
 ) -> tuple[Cascade, Any]:
     def step(name: str, effort: float, work: Any) -> Any:
         def reporting(report: Report) -> Any:
-            course.report = report
-            return work(course)
+            state.report = report
+            return work(state)
 
-        return journal.step(name, effort * course.scaled(1000) / 1000, reporting)
+        return journal.step(name, effort * state.scaled(1000) / 1000, reporting)
 
     for position, stage in enumerate(plan.stages, 1):
-        course.stages.append(
+        state.stages.append(
             step(f"stage {position} of {len(plan.stages)}, {stage.kind}", stage.effort(), stage.train)
         )
     confidence = step(
         "confidence", plan.confidence.effort(), lambda done: plan.confidence.learn(done, held_out)
     )
     starts = np.concatenate(
-        [course.samples.sources.mean.points[None], course.samples.true_shapes(plan.starts - 1, course.rng())]
+        [state.samples.sources.mean.points[None], state.samples.true_shapes(plan.starts - 1, state.rng())]
     )
     cascade = Cascade(
         starts,
         usual_aspect(choice.boxes[:, 0]),
         choice.from_detector.astype(np.float32),
-        tuple(course.stages),
+        tuple(state.stages),
     )
     return cascade, confidence
 
@@ -175,11 +174,11 @@ def _train_detector(data: Dataset, plan: Recipe, choice: Choice, seed: int, jour
     return training.detector(scanner, verifier)
 
 
-def _held_out_errors(course: Course, held_out: Sources) -> dict[str, Any]:
-    layout, found = course.samples.layout, []
+def _held_out_errors(state: TrainingState, held_out: Sources) -> dict[str, Any]:
+    layout, found = state.samples.layout, []
     for objects in np.array_split(held_out.objects, len(held_out) // 32 + 1):
-        fit = Fit.start(held_out.patches, objects, held_out.frames[objects, -1], held_out.mean.points)
-        course.advance(fit)
+        fit = ShapeBatch.start(held_out.patches, objects, held_out.frames[objects, -1], held_out.mean.points)
+        state.advance(fit)
         found.append(
             fit.points() if fit.present is None else np.where(fit.present[..., None], fit.points(), np.nan)
         )
@@ -191,9 +190,9 @@ def _held_out_errors(course: Course, held_out: Sources) -> dict[str, Any]:
     return {"objects": len(truth), "normaliser": name, "mean_error": metrics.mean_error(errors)}
 
 
-def _fingerprint(course: Course, plan: Recipe) -> str:
-    sources = course.samples.sources
-    digest = hashlib.sha256(repr((plan, course.seed, course.samples.layout, sources.labels)).encode())
+def _fingerprint(state: TrainingState, plan: Recipe) -> str:
+    sources = state.samples.sources
+    digest = hashlib.sha256(repr((plan, state.seed, state.samples.layout, sources.labels)).encode())
     for array in (sources.patches, sources.points, sources.frames):
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()

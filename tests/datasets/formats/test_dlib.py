@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lineament.basics.layouts import FACE_68
+from lineament.core.layouts import FACE_68
 from lineament.datasets.dataset import Annotation, Dataset
 from lineament.datasets.io import read_dataset, write_dataset
 

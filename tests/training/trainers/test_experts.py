@@ -60,7 +60,7 @@ def test_experts_survive_saving_and_show_in_info(model, new, found, tmp_path):
 
 
 def test_objects_of_both_kinds_in_one_call_get_what_they_get_alone(model, new):
-    image = np.hstack([lineament.basics.images.read_image(new.annotations[i].image) for i in (0, -1)])
+    image = np.hstack([lineament.core.images.read_image(new.annotations[i].image) for i in (0, -1)])
     boxes = [(96, 0, 192, 96), (0, 0, 96, 96), (97, 0, 192, 96)]
     together = np.array([face.points for face in model.predict(image, boxes)])
     assert np.isnan(together[:, 4, 0]).tolist() == [True, False, True]

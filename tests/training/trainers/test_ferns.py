@@ -9,7 +9,7 @@ from lineament import Channel, LineamentError, register_channel
 from lineament.channels import probes
 from lineament.model.summary import summarise
 from lineament.stages.ferns import Probes
-from lineament.training.booster import Booster
+from lineament.training.solvers.boosting import Booster
 
 CROP = {"kind": "crop", "size": 32, "margin": 0.4}
 FERNS = {"kind": "ferns", "rounds": 4, "ferns": 60, "positions": 60, "pictures": 4, "supersample": 5}

@@ -71,10 +71,10 @@ def test_peaks_lie_between_the_cells():
 
 
 def test_a_hidden_point_has_a_blunt_peak(model, unseen):
-    pixels = lineament.basics.images.read_image(unseen.annotations[0].image)
+    pixels = lineament.core.images.read_image(unseen.annotations[0].image)
     hidden, (x, y) = pixels.copy(), unseen.points[0, 1].astype(int)
     hidden[y - 10 : y + 10, x - 10 : x + 10] = 80
-    frames = lineament.basics.geometry.box_frames(np.array([[0, 0, 96, 96]]))
+    frames = lineament.shapes.geometry.box_frames(np.array([[0, 0, 96, 96]]))
     plain, covered = (
         model.cascade.run(p[None], np.zeros(1, int), frames).sharpness[0] for p in (pixels, hidden)
     )

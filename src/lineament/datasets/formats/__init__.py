@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lineament.datasets.draft import Draft
+from lineament.datasets.builder import DatasetBuilder
 from lineament.datasets.formats import coco, csv, cvat, deeplabcut, dlib, labelme, lfw, pts, tps, yolo
 from lineament.datasets.output import Writer
 
@@ -14,7 +14,7 @@ class Format:
     title: str
     suffixes: tuple[str, ...]  # the first is the one to write
     mark: str  # a pattern that tells its text from that of later formats with the same suffix
-    read: Callable[[Path, Draft], None]
+    read: Callable[[Path, DatasetBuilder], None]
     writer: Writer | None = None
     file_per_image: bool = False
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lineament.basics.errors import LineamentError, require
+from lineament.core.errors import LineamentError, require
+from lineament.datasets.builder import DatasetBuilder, Entry
 from lineament.datasets.dataset import Annotation, Dataset
-from lineament.datasets.draft import Draft, Entry
 from lineament.datasets.output import Output, Writer, box_of, visibility
 from lineament.datasets.syntax.tables import is_set
 from lineament.datasets.syntax.text import entry, numbers, read_json, rounded, shown
@@ -18,11 +18,11 @@ MARK = r'"annotations"\s*:'
 _UNNAMED = "object"  # the category of data that has none
 
 
-def read(file: Path, draft: Draft) -> None:
+def read(file: Path, builder: DatasetBuilder) -> None:
     # person_keypoints_val2017.json describes the folder val2017.
     split, above = file.stem.rpartition("_")[2], file.parent / ".."
-    draft.folders[1:1] = [above / "images" / split, above / split, file.parent / split]
-    draft.folders.append(above)
+    builder.folders[1:1] = [above / "images" / split, above / split, file.parent / split]
+    builder.folders.append(above)
     document = read_json(file)
     with entry(file, "COCO file"):
         images: dict[str, str] = {}
@@ -30,15 +30,15 @@ def read(file: Path, draft: Draft) -> None:
             key, name = str(image["id"]), image["file_name"]
             origin = f"{file}: image {shown(key)}"
             require(images.setdefault(key, name) == name, f"{origin}: two images have this id. Renumber one.")
-            draft.list_image(name, origin)
-            draft.state_size(name, image.get("width"), image.get("height"), origin)
+            builder.list_image(name, origin)
+            builder.state_size(name, image.get("width"), image.get("height"), origin)
         categories = {str(category["id"]): category for category in document.get("categories", ())}
         posed = {str(a.get("category_id")) for a in document["annotations"] if a.get("keypoints")}
         lists = {
             tuple(map(str, categories.get(key, {}).get("keypoints") or ())) for key in posed or categories
         }
         require(len(lists - {()}) < 2, f"{file}: its categories have different points. Export one at a time.")
-        draft.names = max(lists, default=())
+        builder.names = max(lists, default=())
 
         for position, annotation in enumerate(document["annotations"], 1):
             known_as = f" (id {annotation['id']!r:.30})" if "id" in annotation else ""
@@ -50,9 +50,9 @@ def read(file: Path, draft: Draft) -> None:
                 if (name := str(categories.get(category, {}).get("name") or _UNNAMED).strip()) != _UNNAMED:
                     found.labels = {**found.labels, "category": name}
                 if category in posed or found.ignore or not posed:
-                    draft.add(found)
+                    builder.add(found)
                 else:
-                    draft.skip("an object of a category without points", origin)
+                    builder.skip("an object of a category without points", origin)
 
 
 def _entry(image: str, annotation: dict[str, Any], origin: str) -> Entry:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from lineament.basics.errors import LineamentError, require
-from lineament.basics.images import IMAGE_SUFFIXES
-from lineament.datasets.boxes import COLUMNS, FLAGS, row_entries, table_rows
+from lineament.core.errors import LineamentError, require
+from lineament.core.images import IMAGE_SUFFIXES
+from lineament.datasets.box_tables import COLUMNS, FLAGS, row_entries, table_rows
+from lineament.datasets.builder import DatasetBuilder, Entry
 from lineament.datasets.dataset import Annotation, Dataset
-from lineament.datasets.draft import Draft, Entry
 from lineament.datasets.output import Output, Writer
 from lineament.datasets.syntax.tables import Table, column_key, csv_lines, is_set
 from lineament.datasets.syntax.text import natural_order, rounded, shown
@@ -103,7 +103,7 @@ def _image_column(table: Table, keys: list[str], taken: set[int]) -> int:
     return min(named & looks or looks or named or free)
 
 
-def read(file: Path, draft: Draft) -> None:
+def read(file: Path, builder: DatasetBuilder) -> None:
     table = Table(
         file,
         lambda row: any(a["x"] and a["y"] for a in _axes(row).values()),
@@ -143,11 +143,11 @@ def read(file: Path, draft: Draft) -> None:
             names.append(row[naming[0]])
             all_values += values
         else:
-            draft.add(entry)
+            builder.add(entry)
     for entry, names, values in gathered.values():
         entry.names, entry.values, entry.hidden = names, values, ()
-        draft.add(entry)
-    draft.names = () if naming else list(points)
+        builder.add(entry)
+    builder.names = () if naming else list(points)
 
 
 def _write(data: Dataset, output: Output) -> None:

@@ -3,8 +3,8 @@
 import math
 from pathlib import Path
 
-from lineament.basics.errors import LineamentError, require
-from lineament.datasets.draft import Draft
+from lineament.core.errors import LineamentError, require
+from lineament.datasets.builder import DatasetBuilder
 from lineament.datasets.grouping import Drawing, Mark, add_drawings
 from lineament.datasets.syntax.tables import is_set
 from lineament.datasets.syntax.text import entry, numbers
@@ -13,7 +13,7 @@ from lineament.datasets.syntax.xml import Element, read_xml
 MARK = r"<annotations\b"
 
 
-def read(file: Path, draft: Draft) -> None:
+def read(file: Path, builder: DatasetBuilder) -> None:
     drawings: list[Drawing] = []
     declared: dict[str, list[str]] = {}  # the labels under each skeleton, and under "" the others
     skeletons: set[str] = set()
@@ -31,13 +31,13 @@ def read(file: Path, draft: Draft) -> None:
         given = element.attributes
         name = given["name"]
         # A project's subsets have a folder each, and may repeat a name.
-        if "subset" in given and any((folder / given["subset"]).is_dir() for folder in draft.folders):
+        if "subset" in given and any((folder / given["subset"]).is_dir() for folder in builder.folders):
             name = f"{given['subset']}/{name}"
-        draft.state_size(name, given.get("width"), given.get("height"), element.origin)
+        builder.state_size(name, given.get("width"), given.get("height"), element.origin)
         drawings.append(drawing := Drawing(name))
         shapes = [shape for shape in element.children if shape.tag != "tag"]
         if not shapes:
-            draft.list_image(name, element.origin)
+            builder.list_image(name, element.origin)
         for i, shape in enumerate(shapes):
             with entry(shape.origin, f"<{shape.tag}>"):
                 group = shape.attributes.get("group_id", "").lstrip("0")
@@ -54,16 +54,16 @@ def read(file: Path, draft: Draft) -> None:
                     )
                     drawing.boxes.append(Mark(shape.attributes["label"], corners, shape.origin, group))
                 else:
-                    draft.skip("a shape that is neither points nor a box", shape.origin)
+                    builder.skip("a shape that is neither points nor a box", shape.origin)
 
     read_xml(file, {"labels": labels, "track": track, "image": image})
     lists = {tuple(declared.get(skeleton, ())) for skeleton in skeletons}
     require(len(lists) < 2, f"{file}: its skeletons have different points. Export one at a time.")
     single = {mark.label for drawing in drawings for mark in drawing.points if len(mark.values) == 2}
-    draft.names = (
+    builder.names = (
         lists.pop() if lists else [name for name in dict.fromkeys(declared.get("", ())) if name in single]
     )
-    add_drawings(drawings, draft)
+    add_drawings(drawings, builder)
 
 
 def _points(element: Element, group: str) -> Mark:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from lineament.basics.errors import require
-from lineament.datasets.draft import Draft, Entry
+from lineament.core.errors import require
+from lineament.datasets.builder import DatasetBuilder, Entry
 from lineament.datasets.syntax.tables import Table, column_key
 
 MARK = r'(?mi)^[" ]*(bodyparts|coords)[" ]*[,;\t|]'
@@ -11,15 +11,15 @@ PROJECT_MARK = r"(?m)^(multianimal)?bodyparts:"
 _SCENE = "single"  # the individual that holds the points which belong to no animal
 
 
-def read_project(config: Path, draft: Draft) -> None:
+def read_project(config: Path, builder: DatasetBuilder) -> None:
     for file in sorted(config.parent.glob("labeled-data/*/CollectedData*.csv")):
-        read(file, draft)
+        read(file, builder)
 
 
-def read(file: Path, draft: Draft) -> None:
+def read(file: Path, builder: DatasetBuilder) -> None:
     above = file.parent.resolve().parent
-    if file == draft.source and above.name == "labeled-data":
-        draft.folders.insert(0, above.parent)
+    if file == builder.source and above.name == "labeled-data":
+        builder.folders.insert(0, above.parent)
     table = Table(
         file, lambda row: len(row) > 2 and column_key(row[0]) in ("individuals", "bodyparts"), "bodyparts"
     )
@@ -47,10 +47,10 @@ def read(file: Path, draft: Draft) -> None:
             columns += [i, i + 1]
     if len(animals) > 1 and _SCENE in animals:
         del animals[_SCENE]
-        draft.skip("the body parts that belong to no animal", table.origin)
+        builder.skip("the body parts that belong to no animal", table.origin)
     require(animals, f"{table.origin}: the coords row has no x and y. Add them.")
-    draft.names = list(
-        dict.fromkeys([*draft.names, *(name for names, _ in animals.values() for name in names)])
+    builder.names = list(
+        dict.fromkeys([*builder.names, *(name for names, _ in animals.values() for name in names)])
     )
     path_columns = axes.index("x")
     for origin, row in rows:
@@ -58,6 +58,6 @@ def read(file: Path, draft: Draft) -> None:
         for animal, (names, columns) in animals.items():
             values = table.numbers([row[i] for i in columns], origin)
             if not animal or any(value == value for value in values):
-                draft.add(
+                builder.add(
                     Entry(image, origin, values, labels={"individual": animal} if animal else {}, names=names)
                 )

@@ -8,9 +8,9 @@ from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
 
-from lineament.basics.layouts import FACE_LAYOUTS
+from lineament.core.layouts import FACE_LAYOUTS
+from lineament.datasets.builder import DatasetBuilder, Entry
 from lineament.datasets.dataset import Dataset
-from lineament.datasets.draft import Draft, Entry
 from lineament.datasets.output import Output, Writer, box_of, objects_by_image
 from lineament.datasets.recognition import is_numbered
 from lineament.datasets.syntax.tables import is_set
@@ -32,21 +32,21 @@ def _unpadded(name: str) -> str:
     return (name.lstrip("0") or "0") if name.isdecimal() else name
 
 
-def read(file: Path, draft: Draft) -> None:
+def read(file: Path, builder: DatasetBuilder) -> None:
     def comment(element: Element) -> None:
         if found := re.search(re.escape(_ORDER) + r"(\{[^\n]*\})", element.text()):
-            draft.renamed = {_unpadded(part): name.strip() for part, name in json.loads(found[1]).items()}
-            draft.names = list(draft.renamed)
+            builder.renamed = {_unpadded(part): name.strip() for part, name in json.loads(found[1]).items()}
+            builder.names = list(builder.renamed)
 
     def image(element: Element) -> None:
         name = element.attributes["file"]
-        draft.list_image(name, element.origin)
-        draft.state_size(
+        builder.list_image(name, element.origin)
+        builder.state_size(
             name, element.attributes.get("width"), element.attributes.get("height"), element.origin
         )
         for box in element.all("box"):
             with entry(box.origin, "<box>"):
-                draft.add(_entry(name, box))
+                builder.add(_entry(name, box))
 
     read_xml(file, {"comment": comment, "image": image})
 

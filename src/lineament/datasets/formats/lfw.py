@@ -4,15 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from lineament.basics.errors import require
-from lineament.datasets.draft import Draft, Entry
+from lineament.core.errors import require
+from lineament.datasets.builder import DatasetBuilder, Entry
 from lineament.datasets.syntax.text import numbers, read_lines
 
 MARK = r"(?mi)^#.{0,40}\bface_bbox_x|^[ \t]*\S{1,300}\.\w{3,4}([ \t]+-?[\d.]+){5}[ \t]+10[ \t]"
 
 
-def read(file: Path, draft: Draft) -> None:
-    draft.folders.append(file.parent / "lfw")
+def read(file: Path, builder: DatasetBuilder) -> None:
+    builder.folders.append(file.parent / "lfw")
     in_header = True
     for origin, line in read_lines(file):
         name, *words = line.split()
@@ -27,4 +27,4 @@ def read(file: Path, draft: Draft) -> None:
         )
         x, y, width, height, pose = values[:5]
         points = np.reshape(values[6:], (-1, 2)) + np.array([x, y])
-        draft.add(Entry(name, origin, points, (x, y, x + width, y + height), {"pose": f"{pose:g}"}))
+        builder.add(Entry(name, origin, points, (x, y, x + width, y + height), {"pose": f"{pose:g}"}))

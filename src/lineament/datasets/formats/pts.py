@@ -5,16 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from lineament.basics.errors import require
-from lineament.basics.geometry import bounding_box, box_overlap
-from lineament.basics.types import Array
-from lineament.datasets.boxes import COLUMNS, FLAGS, box_rows, table_rows
+from lineament.core.errors import require
+from lineament.core.types import Array
+from lineament.datasets.box_tables import COLUMNS, FLAGS, box_rows, table_rows
+from lineament.datasets.builder import DatasetBuilder, Entry
 from lineament.datasets.dataset import Dataset
-from lineament.datasets.draft import Draft, Entry
 from lineament.datasets.image_files import existing_images, files_in, folded
 from lineament.datasets.output import Output, Writer, distinct_stems
 from lineament.datasets.syntax.tables import column_key, csv_lines
 from lineament.datasets.syntax.text import pair, read_lines_and_pairs, rounded
+from lineament.shapes.geometry import bounding_box, box_overlap
 
 BOXES = "boxes.csv"
 _FILE = "pts"  # the column of boxes.csv that names a row's .pts file, where the image's stem does not
@@ -41,16 +41,16 @@ def _points(file: Path) -> Array:
     return points - 1
 
 
-def read(source: Path, draft: Draft) -> None:
+def read(source: Path, builder: DatasetBuilder) -> None:
     files = {file.name: file for file in files_in(source, {".pts"})}
-    home = draft.folders[0]
+    home = builder.folders[0]
     rows = [row for file in files_in(home, {".csv"}) if file.name.lower() == BOXES for row in box_rows(file)]
     paired = {row.labels[_FILE]: row for row in rows if _FILE in row.labels}
     loose = [row for row in rows if _FILE not in row.labels]
 
     # face_2.pts is a further object of face.jpg, unless there is a face_2.jpg.
     stems = {name: (name[:-4], re.sub(r"_\d{1,3}$", "", name[:-4])) for name in files if name not in paired}
-    images = existing_images({stem for both in stems.values() for stem in both}, draft.folders)
+    images = existing_images({stem for both in stems.values() for stem in both}, builder.folders)
     boxes: dict[str, list[Entry]] = {}
     for row in loose:
         boxes.setdefault(folded(Path(row.image.replace("\\", "/")).stem), []).append(row)
@@ -67,13 +67,13 @@ def read(source: Path, draft: Draft) -> None:
             row.image = stem if stem in images else row.image
         row.labels = {key: value for key, value in row.labels.items() if key != _FILE}
         row.origin, row.values = f"{file}:1", points
-        draft.add(row)
+        builder.add(row)
     if source.is_dir():
         for row in paired.values():
-            draft.skip("a row whose .pts file is absent", row.origin)
+            builder.skip("a row whose .pts file is absent", row.origin)
         for left in boxes.values():
             for row in left:
-                draft.add(row)
+                builder.add(row)
 
 
 def _take_box(rows: list[Entry], points: Array) -> Entry | None:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from lineament.basics.errors import LineamentError, require
-from lineament.basics.types import Array
+from lineament.core.errors import LineamentError, require
+from lineament.core.types import Array
+from lineament.datasets.builder import DatasetBuilder, Entry
 from lineament.datasets.dataset import Dataset
-from lineament.datasets.draft import Draft, Entry
 from lineament.datasets.output import Output, Writer, objects_by_image
 from lineament.datasets.syntax.text import pair, read_lines_and_pairs, rounded, shown
 
@@ -75,17 +75,17 @@ def _records(file: Path) -> Iterator[tuple[list[_Block], dict[str, str]]]:
         yield blocks, keys
 
 
-def read(file: Path, draft: Draft) -> None:
-    draft.to_pixels = _flip
+def read(file: Path, builder: DatasetBuilder) -> None:
+    builder.to_pixels = _flip
     for blocks, keys in _records(file):
         points, *curves = (block.points() for block in blocks)
         image, origin = keys.pop("image", keys.get("id", "")), blocks[0].origin
         if len(points):
-            draft.add(Entry(image, origin, points, labels=keys, curves=tuple(curves)))
+            builder.add(Entry(image, origin, points, labels=keys, curves=tuple(curves)))
         elif keys.get("comment") == _BACKGROUND:
-            draft.list_image(image, origin)
+            builder.list_image(image, origin)
         else:
-            draft.skip("a record without landmarks", origin)
+            builder.skip("a record without landmarks", origin)
 
 
 def _lines(data: Dataset, output: Output) -> Iterator[str]:

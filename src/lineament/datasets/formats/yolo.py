@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import yaml
 
-from lineament.basics.errors import LineamentError, require
-from lineament.basics.images import IMAGE_SUFFIXES
-from lineament.basics.layouts import MAX_POINTS, Layout
+from lineament.core.errors import LineamentError, require
+from lineament.core.images import IMAGE_SUFFIXES
+from lineament.core.layouts import MAX_POINTS, Layout
+from lineament.datasets.builder import DatasetBuilder, Entry
 from lineament.datasets.dataset import Dataset
-from lineament.datasets.draft import Draft, Entry
 from lineament.datasets.image_files import files_in, folded
 from lineament.datasets.output import Output, Writer, box_of, distinct_stems, objects_by_image, visibility
 from lineament.datasets.syntax.text import entry, numbers, read_lines, read_text, rounded
@@ -62,7 +62,7 @@ def _pairs(place: Path) -> Iterator[tuple[str, Path | None]]:
         yield from ((str(place / folder / f.stem), f) for f in unused.values() if f.name != "classes.txt")
 
 
-def _places(file: Path, settings: dict[str, Any], draft: Draft) -> dict[Path, str]:
+def _places(file: Path, settings: dict[str, Any], builder: DatasetBuilder) -> dict[Path, str]:
     """The folder or list of each split. The written root is often that of another computer."""
     home, root = file.parent.resolve(), settings.get("path", "").replace("\\", "/")
     places: dict[Path, str] = {}
@@ -85,13 +85,13 @@ def _places(file: Path, settings: dict[str, Any], draft: Draft) -> dict[Path, st
                 require(
                     split != "train", f"{file}: cannot find the folder {name!r:.200}. Correct path or train."
                 )
-                draft.skip(f"the split {split}, whose folder is absent", str(file))
+                builder.skip(f"the split {split}, whose folder is absent", str(file))
     return places
 
 
-def read(file: Path, draft: Draft) -> None:
+def read(file: Path, builder: DatasetBuilder) -> None:
     settings = _settings(file)
-    draft.to_pixels = np.multiply
+    builder.to_pixels = np.multiply
     with entry(file, "YOLO pose file"):
         count, width = map(int, settings["kpt_shape"])
         require(
@@ -101,27 +101,27 @@ def read(file: Path, draft: Draft) -> None:
         classes = {key: name.strip() for key, name in _by_class(settings.get("names")).items()}
         lists = {tuple(names) for names in _by_class(settings.get("kpt_names")).values()}
         require(len(lists) < 2, f"{file}: its classes have different points. Export one at a time.")
-        draft.names = lists.pop() if lists else Layout.numbered(count).names
-        require(len(draft.names) == count, f"{file}: kpt_names must have {count} names, as kpt_shape says.")
+        builder.names = lists.pop() if lists else Layout.numbered(count).names
+        require(len(builder.names) == count, f"{file}: kpt_names must have {count} names, as kpt_shape says.")
         if settings.get("flip_idx", "") not in ("", "null", []):
-            draft.mirror = [int(i) for i in settings["flip_idx"]]
-        places = _places(file, settings, draft)
+            builder.mirror = [int(i) for i in settings["flip_idx"]]
+        places = _places(file, settings, builder)
     splits = len(set(places.values())) > 1
     if splits:
-        draft.notes.append(f"{file}: read its splits as one set; the label 'split' tells them apart.")
+        builder.notes.append(f"{file}: read its splits as one set; the label 'split' tells them apart.")
     seen = set()
     for place, split in places.items():
         for image, label in _pairs(place):
             if image in seen:
                 continue
             seen.add(image)
-            draft.list_image(image, str(file))
+            builder.list_image(image, str(file))
             for origin, line in read_lines(label) if label else ():
                 found = _entry(image, numbers(line.split(), origin), count, width, origin)
                 key = f"{float(line.split(maxsplit=1)[0]):g}"
                 labels = {"category": classes.get(key, key), "split": split if splits else _UNNAMED}
                 found.labels = {key: value for key, value in labels.items() if value != _UNNAMED}
-                draft.add(found)
+                builder.add(found)
 
 
 def _entry(image: str, values: list[float], count: int, width: int, origin: str) -> Entry:

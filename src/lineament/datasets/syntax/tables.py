@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 
-from lineament.basics.errors import LineamentError, require
+from lineament.core.errors import LineamentError, require
 from lineament.datasets.syntax.text import numbers, read_text, shown, split_lines
 
 _TITLE_ROWS = 50

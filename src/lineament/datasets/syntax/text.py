@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from lineament.basics.errors import LineamentError, require
-from lineament.basics.types import Array
+from lineament.core.errors import LineamentError, require
+from lineament.core.types import Array
 
 MAX_BYTES = 10**9
 MAX_COORDINATE = 1e7

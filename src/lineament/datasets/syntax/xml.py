@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.parsers import expat
 
-from lineament.basics.errors import LineamentError
+from lineament.core.errors import LineamentError
 from lineament.datasets.syntax.text import entry, read_text
 
 _MAX_DEPTH = 100

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from lineament.basics import geometry
-from lineament.basics.errors import require
-from lineament.basics.images import image_size, read_image
-from lineament.basics.threads import ordered_map
-from lineament.basics.types import Array
+from lineament.compute.threads import ordered_map
+from lineament.core.errors import require
+from lineament.core.images import image_size, read_image
+from lineament.core.types import Array
 from lineament.datasets.dataset import Dataset
-from lineament.model.detector import Detector
-from lineament.model.search import search
+from lineament.detection.detector import Detector
+from lineament.detection.search import search
+from lineament.shapes import geometry
 from lineament.shapes.metrics import length
+from lineament.training.data.mean_shape import MeanShape
 from lineament.training.detection.patches import Scene, usual_aspect
-from lineament.training.mean_shape import MeanShape
 
 _TRIAL = 100  # images on which the face detector is tried
 _ENOUGH = 0.7  # of the objects in them

@@ -5,8 +5,8 @@ from zlib import crc32
 
 import numpy as np
 
-from lineament.basics.images import IMAGE_SUFFIXES
-from lineament.datasets.boxes import read_boxes
+from lineament.core.images import IMAGE_SUFFIXES
+from lineament.datasets.box_tables import read_boxes
 from lineament.datasets.dataset import Dataset
 from lineament.datasets.image_files import files_in
 from lineament.datasets.io import read_dataset

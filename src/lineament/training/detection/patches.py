@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineament.basics import geometry
-from lineament.basics.images import read_image
-from lineament.basics.types import Array, Pixels
-from lineament.channels.crop import as_images, crop_image
-from lineament.model.detector import Window
+from lineament.channels.resampling import as_images, crop_image
+from lineament.core.images import read_image
+from lineament.core.types import Array, Pixels
+from lineament.detection.detector import Window
+from lineament.shapes import geometry
 
 SMALLEST = 20  # pixels; a smaller object has too little detail to learn from
 _LONGEST = 800  # pixels of a scene that are kept, unless its objects would get too small

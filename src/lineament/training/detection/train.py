@@ -8,18 +8,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from lineament.basics import geometry
-from lineament.basics.errors import require
-from lineament.basics.threads import ordered_map
-from lineament.basics.types import Array, Floats, Pixels
-from lineament.channels.crop import crop
-from lineament.model.boxes import OUTPUTS, encode
-from lineament.model.detector import Scanner, Verifier, Window, WindowDetector
+from lineament.channels.resampling import crop
+from lineament.compute.threads import ordered_map
+from lineament.core.errors import require
+from lineament.core.types import Array, Floats, Pixels
+from lineament.detection.boxes import OUTPUTS, encode
+from lineament.detection.detector import Scanner, Verifier, Window, WindowDetector
+from lineament.shapes import geometry
 from lineament.stages.network import Network
+from lineament.training.data.lighting import cover, cut_off, relight
 from lineament.training.detection.patches import SMALLEST, Cutter, Picture, Scene, usual_aspect, window_round
-from lineament.training.learner import Learner, Plan
-from lineament.training.lighting import cover, cut_off, relight
 from lineament.training.settings import Settings, setting
+from lineament.training.solvers.descent import NetworkTrainer, Plan
 
 _STEP, _OBJECTS = 128, 48  # samples in one step of descent, and how many of them show an object
 _PATCHES = 120_000  # of objects, and of mistakes
@@ -138,7 +138,7 @@ class DetectorTraining:
     ) -> Network:
         rounds = self.settings.rounds
         steps = -(-samples // (_STEP * rounds))
-        learner = Learner(window.shape, plans, steps * rounds, 0.004, 0.03, self._rng(key))
+        learner = NetworkTrainer(window.shape, plans, steps * rounds, 0.004, 0.03, self._rng(key))
         network, mistakes = None, self.objects[:0]
         for turn in range(rounds):
             fresh = self._mine(miner(network), max(steps * _STEP // 100, 100), key, turn)

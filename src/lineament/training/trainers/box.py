@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineament.basics.errors import require
+from lineament.core.errors import require
 from lineament.stages.crop import MAX_SIDE, Crop
-from lineament.training.course import Course, Trainer
-from lineament.training.mean_shape import MeanShape
+from lineament.training.data.mean_shape import MeanShape
 from lineament.training.settings import setting
+from lineament.training.state import Trainer, TrainingState
 
 CROPS = ("crop", "box")  # the kinds of trainer that make a Crop, for which they need no samples
 _BORDER = 0.12  # of the side; nearer to the edge, a cosine window leaves nothing of a point
@@ -30,8 +30,8 @@ class BoxTrainer(Trainer):
         extent = max(1 + self.enlarge, float(abs(mean.points).max()) / (0.5 - _BORDER))
         return mean.size * self.side / extent
 
-    def train(self, course: Course) -> Crop:
-        mean = course.samples.sources.mean
+    def train(self, state: TrainingState) -> Crop:
+        mean = state.samples.sources.mean
         size = self.resolution(mean)
         reference = mean.points * (size / mean.size) + (self.side - 1) / 2
-        return Crop(reference.astype(np.float32), self.side, self.side, course.size / size)
+        return Crop(reference.astype(np.float32), self.side, self.side, state.size / size)

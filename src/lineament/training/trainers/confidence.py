@@ -6,18 +6,17 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from lineament.basics import geometry
-from lineament.basics.layouts import Layout
-from lineament.basics.types import Array, Floats
+from lineament.core.layouts import Layout
+from lineament.core.types import Array, Floats
 from lineament.model.confidence import Confidence, sharpness
-from lineament.shapes import metrics
-from lineament.stages.fit import Fit
-from lineament.stages.histogram import Reader
-from lineament.training.course import Course
-from lineament.training.samples import BATCH, Batch, Samples
+from lineament.shapes import geometry, metrics
+from lineament.stages.histogram import SiteNetwork
+from lineament.stages.stage import ShapeBatch
+from lineament.training.data.samples import BATCH, Batch, Samples
+from lineament.training.data.sources import Sources
 from lineament.training.settings import setting
-from lineament.training.sources import Sources
-from lineament.training.trainers.histogram import Examples, ReaderTrainer
+from lineament.training.state import TrainingState
+from lineament.training.trainers.histogram import Examples, SiteNetworkTrainer
 
 _WRONG = 6  # starts of each wrong kind that are added to a batch
 
@@ -27,7 +26,7 @@ def normaliser_for(layout: Layout) -> str:
 
 
 @dataclass(frozen=True)
-class ConfidenceTrainer(ReaderTrainer):
+class ConfidenceTrainer(SiteNetworkTrainer):
     kind = "confidence"
     sites: int = setting(40, 1, 256)
     cell: float = setting(0.04, 0.005, 0.5)
@@ -39,42 +38,42 @@ class ConfidenceTrainer(ReaderTrainer):
     decay: float = setting(0.2, 0, 10)
     dropout: float = setting(0.1, 0, 0.8)
 
-    def learn(self, course: Course, held_out: Sources) -> Confidence:
-        sites, points = self.place_sites(course), len(course.reference)
+    def learn(self, state: TrainingState, held_out: Sources) -> Confidence:
+        sites, points = self.place_sites(state), len(state.reference)
 
         def examples(batch: Batch, rng: np.random.Generator) -> Examples:
-            batches = [batch, *_wrong_starts(course, batch, rng)]
-            inputs, errors = [sites.describe(b.fit) for b in batches], [_errors(course, b) for b in batches]
+            batches = [batch, *_wrong_starts(state, batch, rng)]
+            inputs, errors = [sites.describe(b.fit) for b in batches], [_errors(state, b) for b in batches]
             borrowed, shapes = np.nan_to_num(batch.residuals()), batch.fit.shapes.copy()
             for _ in range(self.repeats - 1):
                 amounts = rng.normal(0, 1.2, (BATCH, 1, 1))
                 batch.fit.shapes[:] = shapes + borrowed[rng.permutation(BATCH)] * amounts
                 inputs.append(sites.describe(batch.fit))
-                errors.append(_errors(course, batch))
+                errors.append(_errors(state, batch))
             # A soft target also teaches how near the threshold a fit is.
             return np.concatenate(inputs), 1 / (1 + np.minimum(np.concatenate(errors), 100) ** 5)
 
         weights = np.append(np.ones(points), points / 2)
         reader = self.descend(
-            course,
+            state,
             sites,
             examples,
             lambda out, good: np.nan_to_num(expit(out) - good) * weights,
             points + 1,
             extra=2 * _WRONG,
         )
-        return Confidence(reader, _calibrate(course, reader, held_out, max(course.scaled(self.samples), 256)))
+        return Confidence(reader, _calibrate(state, reader, held_out, max(state.scaled(self.samples), 256)))
 
 
-def _errors(course: Course, batch: Batch) -> Array:
+def _errors(state: TrainingState, batch: Batch) -> Array:
     """(n, points + 1) errors of the points and of the whole, with the failure threshold as 1."""
-    layout, mean = course.samples.layout, course.samples.sources.mean
+    layout, mean = state.samples.layout, state.samples.sources.mean
     found, name = batch.fit.points(), normaliser_for(layout)
     threshold = metrics.NORMALISERS[name].threshold
     sizes = metrics.object_sizes(batch.truth, layout, name)
     # Where the normaliser's own points are missing, the mean shape's stand in.
     unit = metrics.object_sizes(mean.points[None], layout, name, np.array([[0, 0, 1.0, 1.0]]))
-    sizes = np.where(np.isnan(sizes), unit * course.samples.sources.size / mean.size, sizes)
+    sizes = np.where(np.isnan(sizes), unit * state.samples.sources.size / mean.size, sizes)
     errors = np.linalg.norm(found - batch.truth, axis=-1) / (threshold * sizes[:, None])
     if batch.fit.present is not None:
         errors[~batch.fit.present] = np.nan
@@ -83,9 +82,9 @@ def _errors(course: Course, batch: Batch) -> Array:
     return errors
 
 
-def _wrong_starts(course: Course, batch: Batch, rng: np.random.Generator) -> list[Batch]:
+def _wrong_starts(state: TrainingState, batch: Batch, rng: np.random.Generator) -> list[Batch]:
     """Fits from boxes that are far off or upside down, and from boxes on no object at all."""
-    sources = course.samples.sources
+    sources = state.samples.sources
     mean = sources.mean.points
     usual = sources.mean.frames(batch.truth[:_WRONG], sources.frames[batch.objects[:_WRONG], 0])
     factor = np.exp(rng.normal(0, 0.25, _WRONG) + 1j * rng.uniform(-np.pi, np.pi, _WRONG))
@@ -98,27 +97,27 @@ def _wrong_starts(course: Course, batch: Batch, rng: np.random.Generator) -> lis
     ]
     wrong = []
     for images, owners, objects in starts:
-        fit = Fit.start(images, owners, frames, mean)
-        course.advance(fit)
+        fit = ShapeBatch.start(images, owners, frames, mean)
+        state.advance(fit)
         wrong.append(Batch(fit, batch.truth[:_WRONG], objects, batch.mirrored[:_WRONG]))
     return wrong
 
 
-def _calibrate(course: Course, reader: Reader, held_out: Sources, most: int) -> Floats:
+def _calibrate(state: TrainingState, reader: SiteNetwork, held_out: Sources, most: int) -> Floats:
     """Platt scaling, on objects that neither the cascade nor the reader has seen."""
-    usual = replace(course.samples.settings, fresh=True, start="mean", ripple=0.0, turn=0.0, balance=0.0)
+    usual = replace(state.samples.settings, fresh=True, start="mean", ripple=0.0, turn=0.0, balance=0.0)
     # A good cascade hardly ever fails from its usual starts, which would leave low scores undetermined.
     zoom = tuple(float(np.clip(factor**2, 0.2, 5)) for factor in usual.zoom)
     strayed = replace(usual, shift=min(3 * usual.shift, 1), zoom=zoom, roll=min(2 * usual.roll, 180))
-    layout = replace(course.samples.layout, mirror=None)
+    layout = replace(state.samples.layout, mirror=None)
     rows: list[Array] = []
 
     def evidence(batch: Batch, _: np.random.Generator) -> Array:
         logits = reader(batch.fit)
-        return np.stack([logits, sharpness(batch.fit), np.ones_like(logits), _errors(course, batch)], axis=-1)
+        return np.stack([logits, sharpness(batch.fit), np.ones_like(logits), _errors(state, batch)], axis=-1)
 
     for k, settings in enumerate((usual, strayed), 1):
-        unseen = Course(Samples(held_out, layout, settings), course.seed + k, course.stages)
+        unseen = TrainingState(Samples(held_out, layout, settings), state.seed + k, state.stages)
         rows += unseen.map(evidence, min(100 * len(held_out), 6000, most) // 2)
     table = np.concatenate(rows)
     return np.array([_logistic(table[:, :-1].reshape(-1, 4)), _logistic(table[:, -1])], np.float32)

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from lineament.basics.errors import require
+from lineament.core.errors import require
 from lineament.stages.crop import MAX_SIDE, Crop
-from lineament.training.course import Course, Trainer
-from lineament.training.mean_shape import MeanShape
-from lineament.training.samples import Samples
+from lineament.training.data.mean_shape import MeanShape
+from lineament.training.data.samples import Samples
 from lineament.training.settings import setting
+from lineament.training.state import Trainer, TrainingState
 
 
 @dataclass(frozen=True)
@@ -26,5 +26,5 @@ class CropTrainer(Trainer):
     def resolution(self, mean: MeanShape) -> float:
         return self.size
 
-    def train(self, course: Course) -> Crop:
-        return Crop(*course.samples.sources.mean.framed(self.size, self.margin), course.size / self.size)
+    def train(self, state: TrainingState) -> Crop:
+        return Crop(*state.samples.sources.mean.framed(self.size, self.margin), state.size / self.size)

@@ -8,24 +8,24 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 
-from lineament.basics.errors import require
-from lineament.basics.layouts import Layout
-from lineament.basics.types import Array, Floats
+from lineament.core.errors import require
+from lineament.core.layouts import Layout
+from lineament.core.types import Array, Floats
 from lineament.stages.crop import Crop
 from lineament.stages.experts import Expert, ExpertStage, narrowed
-from lineament.stages.fit import Stage
-from lineament.stages.histogram import Reader
-from lineament.training.course import Course, Trainer
-from lineament.training.mean_shape import MeanShape
-from lineament.training.samples import Batch, Samples
+from lineament.stages.histogram import SiteNetwork
+from lineament.stages.stage import Stage
+from lineament.training.data.mean_shape import MeanShape
+from lineament.training.data.samples import Batch, Samples
+from lineament.training.data.subsets import Subset, SubsetSettings, subsets
 from lineament.training.settings import setting
-from lineament.training.subsets import Subset, SubsetSettings, subsets
+from lineament.training.state import Trainer, TrainingState
 from lineament.training.trainers.box import CROPS
-from lineament.training.trainers.histogram import Examples, ReaderTrainer
+from lineament.training.trainers.histogram import Examples, SiteNetworkTrainer
 
 
 @dataclass(frozen=True)
-class EstimatorTrainer(ReaderTrainer):
+class EstimatorTrainer(SiteNetworkTrainer):
     kind = "estimator"
     sites: int = setting(16, 1, 256)
     cell: float = setting(0.12, 0.005, 0.5)
@@ -34,9 +34,9 @@ class EstimatorTrainer(ReaderTrainer):
     samples: int = setting(30_000, 1, 10**8)
     repeats: int = setting(1, 1, 1)
 
-    def learn(self, course: Course, own: list[Subset]) -> Reader:
+    def learn(self, state: TrainingState, own: list[Subset]) -> SiteNetwork:
         """Cross-entropy. An object counts equally for each expert that holds it."""
-        sites, wanted = self.place_sites(course), np.zeros((len(course.samples.sources.points), len(own)))
+        sites, wanted = self.place_sites(state), np.zeros((len(state.samples.sources.points), len(own)))
         for k, subset in enumerate(own):
             wanted[subset.objects, k] = 1
         wanted /= np.maximum(wanted.sum(1, keepdims=True), 1)
@@ -44,7 +44,7 @@ class EstimatorTrainer(ReaderTrainer):
         def examples(batch: Batch, _: np.random.Generator) -> Examples:
             return sites.describe(batch.fit), wanted[batch.objects]
 
-        return self.descend(course, sites, examples, lambda out, shares: softmax(out, 1) - shares, len(own))
+        return self.descend(state, sites, examples, lambda out, shares: softmax(out, 1) - shares, len(own))
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class ExpertTrainer(Trainer):
         return super().from_table({**table, **nested})
 
     def check(self, earlier: list[Trainer], samples: Samples) -> None:
-        earlier = [_Made(t.train(Course(samples, 0))) if t.kind in CROPS else t for t in earlier]
+        earlier = [_Made(t.train(TrainingState(samples, 0))) if t.kind in CROPS else t for t in earlier]
         for subset in subsets(samples, self.label, self.experts):
             own = _of_points(_of_objects(samples, subset.objects, self.mirror), subset.points)
             for position, stage in enumerate(self.stages):
@@ -84,28 +84,28 @@ class ExpertTrainer(Trainer):
     def effort(self) -> float:
         return self.estimator.effort() + 1.3 * sum(stage.effort() for stage in self.stages)
 
-    def train(self, course: Course) -> ExpertStage:
-        own, experts = subsets(course.samples, self.label, self.experts), []
+    def train(self, state: TrainingState) -> ExpertStage:
+        own, experts = subsets(state.samples, self.label, self.experts), []
         labelled = np.unique(np.concatenate([subset.objects for subset in own]))
-        estimator = self.estimator.learn(_limited(course, labelled, self.mirror), own)
+        estimator = self.estimator.learn(_limited(state, labelled, self.mirror), own)
 
         def report(done: int, part: float) -> None:
-            course.report((done + part) / (len(own) * len(self.stages)))
+            state.report((done + part) / (len(own) * len(self.stages)))
 
         for k, subset in enumerate(own):
-            whole = _limited(course, subset.objects, self.mirror)
+            whole = _limited(state, subset.objects, self.mirror)
             inner = _ExpertCourse(
                 _of_points(whole.samples, subset.points),
-                course.seed,
-                list(course.stages),
-                effort=course.effort,
+                state.seed,
+                list(state.stages),
+                effort=state.effort,
                 whole=whole,
                 points=subset.points,
             )
             for done, stage in enumerate(self.stages, k * len(self.stages)):
                 inner.report = partial(report, done)
                 inner.stages.append(stage.train(inner))
-            experts.append(Expert(subset.name, subset.points, tuple(inner.stages[len(course.stages) :])))
+            experts.append(Expert(subset.name, subset.points, tuple(inner.stages[len(state.stages) :])))
         return ExpertStage(self.label, estimator, tuple(experts))
 
 
@@ -116,15 +116,15 @@ class _Made(Trainer):
     kind = "crop"
     crop: Stage
 
-    def train(self, course: Course) -> Stage:
+    def train(self, state: TrainingState) -> Stage:
         return self.crop
 
 
 @dataclass(kw_only=True)
-class _ExpertCourse(Course):
+class _ExpertCourse(TrainingState):
     """It begins with the stages of `whole`, which move all the points, and goes on with only `points`."""
 
-    whole: Course
+    whole: TrainingState
     points: Array
 
     @property
@@ -153,10 +153,10 @@ def _of_points(samples: Samples, points: Array) -> Samples:
     return Samples(sources, layout, samples.settings)
 
 
-def _limited(course: Course, objects: Array, mirror: bool) -> Course:
-    """The same course, for only these objects."""
-    samples = _of_objects(course.samples, objects, mirror)
-    course = replace(course, samples=samples, report=lambda _: None, _reached={})
-    if isinstance(course, _ExpertCourse):
-        course.whole = _limited(course.whole, objects, mirror)
-    return course
+def _limited(state: TrainingState, objects: Array, mirror: bool) -> TrainingState:
+    """The same state, for only these objects."""
+    samples = _of_objects(state.samples, objects, mirror)
+    state = replace(state, samples=samples, report=lambda _: None, _reached={})
+    if isinstance(state, _ExpertCourse):
+        state.whole = _limited(state.whole, objects, mirror)
+    return state

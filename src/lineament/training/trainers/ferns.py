@@ -6,19 +6,19 @@ from functools import cache
 
 import numpy as np
 
-from lineament.basics.errors import require
-from lineament.basics.geometry import as_complex
-from lineament.basics.kernels import clamp, kernel
-from lineament.basics.threads import ordered_map
-from lineament.basics.types import Array, Floats, Pixels
-from lineament.channels.crop import as_images
 from lineament.channels.probes import find_channel
+from lineament.channels.resampling import as_images
+from lineament.compute.kernels import clamp, kernel
+from lineament.compute.threads import ordered_map
+from lineament.core.errors import require
+from lineament.core.types import Array, Floats, Pixels
+from lineament.shapes.geometry import as_complex
 from lineament.stages.crop import poses
 from lineament.stages.ferns import FernStage, Probes, Regressor
-from lineament.training.booster import Booster
-from lineament.training.course import Course, Trainer
-from lineament.training.samples import BATCH, Batch
+from lineament.training.data.samples import BATCH, Batch
 from lineament.training.settings import setting
+from lineament.training.solvers.boosting import Booster
+from lineament.training.state import Trainer, TrainingState
 from lineament.training.trainers.histogram import label_lean
 
 _MEMORY = 2**30  # for the crops, and again for the table of samples by columns
@@ -87,22 +87,22 @@ class FernTrainer(Trainer):
     def effort(self) -> float:
         return self.rounds * self.pictures * self.supersample * (self._columns + 2 * self.ferns) / 30_000
 
-    def train(self, course: Course) -> FernStage:
-        rng, regressors = course.rng(), []
-        pictures = self._gather(course, rng)
+    def train(self, state: TrainingState) -> FernStage:
+        rng, regressors = state.rng(), []
+        pictures = self._gather(state, rng)
         for done, radius in enumerate(np.geomspace(self.radius[0], self.radius[-1], self.rounds), 1):
-            probes = tuple(self._place_probes(name, radius, course, rng) for name in self.channels)
-            regressors.append(self._regress(pictures, probes, course.reference, rng))
+            probes = tuple(self._place_probes(name, radius, state, rng) for name in self.channels)
+            regressors.append(self._regress(pictures, probes, state.reference, rng))
             pictures.straighten()
-            course.report(done / self.rounds)
-        return FernStage(course.reference, tuple(regressors))
+            state.report(done / self.rounds)
+        return FernStage(state.reference, tuple(regressors))
 
-    def _gather(self, course: Course, rng: np.random.Generator) -> _Pictures:
+    def _gather(self, state: TrainingState, rng: np.random.Generator) -> _Pictures:
         """Super-sampling: all but a picture's first start lie as far off as another sample's true shape."""
-        (height, width), points = course.batch(0).fit.size, course.reference.shape
+        (height, width), points = state.batch(0).fit.size, state.reference.shape
         # A small data set is seen more often, or the shrinkage would leave nothing of its leaves.
-        wanted = self.pictures * max(len(course.samples.sources), course.scaled(3000))
-        room = _MEMORY // (self._columns + 24 * course.reference.size)
+        wanted = self.pictures * max(len(state.samples.sources), state.scaled(3000))
+        room = _MEMORY // (self._columns + 24 * state.reference.size)
         count = -(-min(wanted, _MEMORY // (height * width), room) // BATCH) * BATCH
         crops, mirrored = np.empty((count, height, width), np.uint8), np.empty(count, bool)
         truth, shapes = np.empty((2, count, *points), np.float32)
@@ -111,7 +111,7 @@ class FernTrainer(Trainer):
             fit = batch.fit
             return as_images(fit.crops)[..., 0], fit.in_crop(batch.truth), fit.shapes, batch.mirrored
 
-        for i, parts in enumerate(course.map(cut, count)):
+        for i, parts in enumerate(state.map(cut, count)):
             own = slice(i * BATCH, (i + 1) * BATCH)
             crops[own], truth[own], shapes[own], mirrored[own] = parts
         starts = int(np.clip(room // count, 1, self.supersample))
@@ -119,12 +119,14 @@ class FernTrainer(Trainer):
         borrowed[:, 0] = 0
         return _Pictures(crops, truth, shapes[:, None] + borrowed, mirrored)
 
-    def _place_probes(self, channel: str, radius: float, course: Course, rng: np.random.Generator) -> Probes:
-        count, size = self.positions, course.size
+    def _place_probes(
+        self, channel: str, radius: float, state: TrainingState, rng: np.random.Generator
+    ) -> Probes:
+        count, size = self.positions, state.size
         offsets = radius * size * np.sqrt(rng.random(count)) * np.exp(2j * np.pi * rng.random(count))
         return Probes(
             channel,
-            rng.integers(len(course.reference), size=count, dtype=np.int32),
+            rng.integers(len(state.reference), size=count, dtype=np.int32),
             np.column_stack([offsets.real, offsets.imag]).astype(np.float32),
             rng.uniform(0, self.region * size, (count, 2)).astype(np.float32),
             rng.integers(count, size=(self._pairs(channel), 2), dtype=np.int32),

@@ -7,18 +7,18 @@ from itertools import islice
 
 import numpy as np
 
-from lineament.basics.errors import require
-from lineament.basics.threads import ordered_map
-from lineament.basics.types import Array, Floats
 from lineament.channels.dense import BANKS
 from lineament.channels.spectra import Band, cut_patches, to_complex, to_parts
+from lineament.compute.threads import ordered_map
+from lineament.core.errors import require
+from lineament.core.types import Array, Floats
 from lineament.stages.crop import MAX_SIDE, Crop
 from lineament.stages.filters import FilterStage, Level, middle_of
-from lineament.training.course import Course, Trainer
-from lineament.training.filter_solvers import SOLVERS, Solver
-from lineament.training.samples import BATCH, Batch, Samples
+from lineament.training.data.samples import BATCH, Batch, Samples
 from lineament.training.settings import setting
-from lineament.training.spread import Spread
+from lineament.training.solvers.correlation import SOLVERS, Solver
+from lineament.training.solvers.spread import Spread
+from lineament.training.state import Trainer, TrainingState
 from lineament.training.trainers.box import CROPS
 from lineament.training.trainers.histogram import label_lean
 
@@ -68,7 +68,7 @@ class FilterTrainer(Trainer):
         require(self.cell in cells, f"The {self.channels} channels need cell = {cells[0]}.")
 
     def check(self, earlier: list[Trainer], samples: Samples) -> None:
-        bare, points = Course(samples, 0), len(samples.layout)
+        bare, points = TrainingState(samples, 0), len(samples.layout)
         height, width = 0, 0
         for crop in (trainer.train(bare) for trainer in earlier if trainer.kind in CROPS):
             assert isinstance(crop, Crop)
@@ -105,11 +105,11 @@ class FilterTrainer(Trainer):
                 band = Band(support, min(cycles, support // 2), self.window)
             yield _Plan(solver, size, support, band, band.side == scanned, scanned)
 
-    def train(self, course: Course) -> FilterStage:
-        points, rng = len(course.reference), course.rng()
-        count, (height, width) = self.pictures * len(course.samples.sources), course.batch(0).fit.size
+    def train(self, state: TrainingState) -> FilterStage:
+        points, rng = len(state.reference), state.rng()
+        count, (height, width) = self.pictures * len(state.samples.sources), state.batch(0).fit.size
         channels, spread = BANKS[self.channels].channels, Spread(points)
-        scans = all(isinstance(stage, Crop) for stage in course.stages)
+        scans = all(isinstance(stage, Crop) for stage in state.stages)
         solvers = {
             plan: [
                 SOLVERS[plan.solver](plan.band, channels, targets, self.ridge / count, plan.support)
@@ -118,16 +118,16 @@ class FilterTrainer(Trainer):
             for plan in self._plans(max(height, width), scans)
         }
         jobs = [(plan, point, solver) for plan, own in solvers.items() for point, solver in enumerate(own)]
-        lean = np.zeros_like(course.reference)
-        if course.samples.settings.alter and not scans:  # from the box, the labels' lean does not show
-            trial = course.map(lambda batch, _: (batch.residuals(), batch.mirrored), min(count, 2048))
+        lean = np.zeros_like(state.reference)
+        if state.samples.settings.alter and not scans:  # from the box, the labels' lean does not show
+            trial = state.map(lambda batch, _: (batch.residuals(), batch.mirrored), min(count, 2048))
             lean = label_lean(*map(np.concatenate, zip(*trial, strict=True)))
 
         def read(batch: Batch, _: np.random.Generator) -> tuple[Floats, Floats, Floats]:
             truth = batch.fit.in_crop(batch.truth) + lean * batch.mirrored[:, None, None]
             return batch.fit.crops, truth, truth - batch.fit.shapes
 
-        batches = course.map(read, count)
+        batches = state.map(read, count)
         together = int(np.clip(_BLOCK * self.cell**2 // (4 * BATCH * height * width * channels), 1, 8))
         while block := list(islice(batches, together)):
             crops, truth, moves = map(np.concatenate, zip(*block, strict=True))
@@ -135,10 +135,10 @@ class FilterTrainer(Trainer):
             strays = rng.standard_normal((len(jobs), len(crops), 2), np.float32).clip(-2, 2)
             add = partial(self._add, self._describe(crops), truth / self.cell)
             list(ordered_map(add, [(*job, own) for job, own in zip(jobs, strays, strict=True)]))
-            course.report(jobs[0][2].count / count)
+            state.report(jobs[0][2].count / count)
         levels = tuple(self._level(plan, own) for plan, own in solvers.items())
         constraint = spread.constraint(self.constraint) if self.constraint else None
-        return FilterStage(course.reference, self.channels, self.cell, self.variance, levels, constraint)
+        return FilterStage(state.reference, self.channels, self.cell, self.variance, levels, constraint)
 
     def _describe(self, crops: Floats) -> Floats:
         bank, (count, height, width) = BANKS[self.channels], crops.shape

@@ -6,15 +6,15 @@ from itertools import chain, islice
 
 import numpy as np
 
-from lineament.basics.errors import require
-from lineament.basics.types import Array, Floats, Pixels
+from lineament.core.errors import require
+from lineament.core.types import Array, Floats, Pixels
 from lineament.shapes.metrics import placed_mean
-from lineament.stages.histogram import HistogramStage, Reader, Sites
+from lineament.stages.histogram import HistogramStage, SiteNetwork, Sites
 from lineament.stages.network import BLOCK
-from lineament.training.course import Course, Trainer
-from lineament.training.learner import Learner, Plan
-from lineament.training.samples import BATCH, Batch
+from lineament.training.data.samples import BATCH, Batch
 from lineament.training.settings import setting
+from lineament.training.solvers.descent import NetworkTrainer, Plan
+from lineament.training.state import Trainer, TrainingState
 
 _STEP = 128  # samples in one step of descent
 _SHUFFLED = 256  # batches that are shuffled together
@@ -22,7 +22,7 @@ Examples = tuple[Pixels, Array]  # descriptors, and what the network should lear
 
 
 @dataclass(frozen=True)
-class ReaderTrainer(Trainer):
+class SiteNetworkTrainer(Trainer):
     """A network on histograms. Lengths are in object sizes. See docs/training.md."""
 
     sites: int = setting(68, 1, 256)
@@ -44,54 +44,54 @@ class ReaderTrainer(Trainer):
     def effort(self) -> float:
         return self.samples * (100 + self.repeats * self.sites * self.local / 70) / 1e6
 
-    def place_sites(self, course: Course) -> Sites:
+    def place_sites(self, state: TrainingState) -> Sites:
         edges = np.array([-1 - self.outer, -1, 0, 1, 1 + self.outer], np.float32) * np.float32(
-            self.cell * course.size
+            self.cell * state.size
         )
         return Sites(
-            course.reference, _spread_out(course.reference, self.sites), edges, 127 / (0.25 * course.size)
+            state.reference, _spread_out(state.reference, self.sites), edges, 127 / (0.25 * state.size)
         )
 
     def descend(
         self,
-        course: Course,
+        state: TrainingState,
         sites: Sites,
         examples: Callable[[Batch, np.random.Generator], Examples],
         gradient: Callable[[Floats, Array], Array],
         outputs: int,
         output_scale: float = 1.0,
         extra: int = 0,
-    ) -> Reader:
+    ) -> SiteNetwork:
         """Learn from examples(batch, rng), by gradient(outputs, targets).
 
         A batch gives `repeats` examples for each of its samples, and `extra` more.
         """
-        count, rng = max(course.scaled(self.samples), _STEP), course.rng()
+        count, rng = max(state.scaled(self.samples), _STEP), state.rng()
         plans = [
             Plan(self.local, (1, 1), local=True, dropout=self.dropout),
             *map(Plan, self.hidden),
             Plan(outputs),
         ]
         steps = count * (self.repeats * BATCH + extra) // (BATCH * _STEP)
-        learner = Learner(sites.shape, plans, steps, self.rate, self.decay, rng)
+        learner = NetworkTrainer(sites.shape, plans, steps, self.rate, self.decay, rng)
         typical = np.empty((0, *sites.shape), np.uint8)
-        for inputs, targets in _blocks(course.map(examples, count, ahead=_SHUFFLED)):
+        for inputs, targets in _blocks(state.map(examples, count, ahead=_SHUFFLED)):
             for rows in np.array_split(rng.permutation(len(inputs)), max(len(inputs) // _STEP, 1)):
                 learner.step(inputs[rows], lambda out, wanted=targets[rows]: gradient(out, wanted))  # type: ignore[misc]
             typical = np.concatenate([inputs[:1024], typical[:1024]])
-            course.report(learner.taken / learner.steps)
-        return Reader(sites, learner.export(typical, output_scale))
+            state.report(learner.taken / learner.steps)
+        return SiteNetwork(sites, learner.export(typical, output_scale))
 
 
 @dataclass(frozen=True)
-class HistogramTrainer(ReaderTrainer):
+class HistogramTrainer(SiteNetworkTrainer):
     kind = "histogram"
     shake: float = setting(0.7, 0, 4)
 
-    def train(self, course: Course) -> HistogramStage:
-        sites = self.place_sites(course)
-        count = int(np.clip(course.scaled(self.samples) / 20, 256, 12_000))
-        trial = course.map(lambda batch, _: (batch.residuals(), batch.mirrored), count)
+    def train(self, state: TrainingState) -> HistogramStage:
+        sites = self.place_sites(state)
+        count = int(np.clip(state.scaled(self.samples) / 20, 256, 12_000))
+        trial = state.map(lambda batch, _: (batch.residuals(), batch.mirrored), count)
         residuals, mirrored = map(np.concatenate, zip(*trial, strict=True))
         scale, lean = float(np.nanmean(abs(residuals))) + 1e-3, label_lean(residuals, mirrored)
 
@@ -109,7 +109,7 @@ class HistogramTrainer(ReaderTrainer):
             return np.concatenate(inputs), np.concatenate(targets)
 
         return HistogramStage(
-            self.descend(course, sites, examples, _distance_gradient, sites.reference.size, scale)
+            self.descend(state, sites, examples, _distance_gradient, sites.reference.size, scale)
         )
 
 

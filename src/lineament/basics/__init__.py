@@ -1,1 +1,0 @@
-"""Errors, geometry, layouts, image input and the tools that kernels are built with."""

@@ -1,0 +1,1 @@
+"""The kernel decorator and its cache, vector instructions, and threads."""

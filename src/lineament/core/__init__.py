@@ -1,0 +1,1 @@
+"""What everything shares: errors, types, layouts, images, safe output files and progress."""

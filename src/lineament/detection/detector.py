@@ -1,0 +1,228 @@
+"""Detectors: from an image to boxes. The trained one scans a pyramid, then verifies its finds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lineament.channels.orientation import BINS, orientation_levels
+from lineament.channels.resampling import as_images, crop_image
+from lineament.core.errors import require
+from lineament.core.parts import Part
+from lineament.core.types import Array, Floats, Pixels
+from lineament.detection.boxes import OUTPUTS, decode, decode_grid, suppress
+from lineament.shapes.geometry import box_frames, box_size, compose, similarity
+from lineament.stages.network import Network
+
+SCALE_STEP = 1.5
+STRIDE = 4  # pixels between the scan's windows
+BORDER = 4  # pixels round a window that its contrast is measured over
+_BATCH = 32
+# A close call, within this many logits of sure, gets four more looks: nearer, further, and turned both ways.
+_CLOSE_CALL = 1.5
+_VIEWS = similarity(np.array([1.13, 0.89, 0.89, 1.13]) * np.exp([0.15j, -0.15j, 0.15j, -0.15j]))
+_MIRRORED_VIEWS = _VIEWS * np.array([[1, 1, 1], [-1, 1, 1]] * 2)[:, None]
+_SECOND_LOOK = 1.0  # logits by which a first look may fall short
+_MAX_OBJECTS = 500  # of min_size along a square image's side; the scan's memory grows with its square
+_SOFTNESS = 2.0  # spreads the chances, so that they still rank faces that are all but certain
+
+
+class Found(NamedTuple):
+    boxes: Array  # (n, 4), the likeliest first
+    chances: Array  # (n,) that each is an object, which its score cannot exceed
+    sure: Array  # (n,); a box that is not sure counts only if the landmarks fit it well
+
+    @classmethod
+    def certain(cls, boxes: Array) -> "Found":
+        return cls(boxes, np.ones(len(boxes)), np.ones(len(boxes), bool))
+
+
+class Detector(Part):
+    def find(self, pixels: Pixels, min_size: float) -> Found:
+        raise NotImplementedError
+
+    def default_min_size(self, width: int, height: int) -> float:
+        return max(32, height / 50, width / 50)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WholeImage(Detector):
+    """For pictures that each show one specimen."""
+
+    kind = "whole-image"
+
+    def default_min_size(self, width: int, height: int) -> float:
+        return 12
+
+    def find(self, pixels: Pixels, min_size: float) -> Found:
+        height, width, _ = pixels.shape
+        boxes = np.array([[-0.5, -0.5, width - 0.5, height - 0.5]])[: int((width + height) / 2 >= min_size)]
+        return Found.certain(boxes)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Window(Part):
+    """A window of `height` x `width` pixels round an object whose box has `size` pixels."""
+
+    kind = "window"
+    height: int
+    width: int
+    size: float
+
+    def __post_init__(self) -> None:
+        self.whole("height", 8, 512)
+        self.whole("width", 8, 512)
+        self.number("size", 8, 64)
+        self.expect(
+            self.height % STRIDE == self.width % STRIDE == 0, "a size that the stride does not divide"
+        )
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.height // 2, self.width // 2, BINS
+
+    @property
+    def crop_size(self) -> tuple[int, int]:
+        return self.height + 2 * BORDER, -(-(self.width + 2 * BORDER) // 16) * 16
+
+    def transforms(self, frames: Array) -> Floats:
+        """From a crop's pixels to the image's, for objects in `frames`."""
+        linear = frames[..., :2] / self.size
+        centre = np.array([self.width - 1, self.height - 1]) / 2 + BORDER
+        return np.concatenate(
+            [linear, (frames[..., 2] - linear @ centre)[..., None]], axis=-1, dtype=np.float32
+        )
+
+    def levels(self, crops: Floats) -> Pixels:
+        rows, columns, _ = self.shape
+        return orientation_levels(crops)[:, BORDER // 2 :, BORDER // 2 :][:, :rows, :columns].copy()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scanner(Part):
+    """The first pass: a small convolutional network over every position and scale."""
+
+    kind = "scanner"
+    window: Window
+    network: Network
+    aspect: float  # the boxes' usual height over their width
+    threshold: float
+
+    def __post_init__(self) -> None:
+        _check_network(self, self.window, self.network)
+        self.expect(all(len(layer.weights) == 1 for layer in self.network.layers), "layers that cannot slide")
+        self.expect(np.prod([layer.stride for layer in self.network.layers]) == STRIDE // 2, "a bad stride")
+        self.number("aspect", 1e-3, 1e3)
+        self.number("threshold", -100, 100)
+
+    def propose(self, pixels: Pixels, min_size: float) -> Array:
+        """(n, 5) candidates, each a box and its logit, the likeliest first."""
+        window, found = self.window, [np.empty((0, 5))]
+        for level, scale, left, top in self._pyramid(pixels, min_size):
+            outputs = self.network(orientation_levels(level))
+            first = left + scale * (window.width - 1) / 2, top + scale * (window.height - 1) / 2
+            found.append(
+                decode_grid(
+                    outputs, float(self.threshold), first, STRIDE * scale, window.size * scale, self.aspect
+                )
+            )
+        return suppress(np.concatenate(found), 0.55)
+
+    def _pyramid(self, pixels: Pixels, min_size: float) -> Iterator[tuple[Floats, float, float, float]]:
+        """Levels, each with its scale and the image position of its first pixel.
+
+        A level serves sizes within half a step of the window's. Its margins let an edge cut an object.
+        """
+        height, width, _ = pixels.shape
+        least = (height * width) ** 0.5 / _MAX_OBJECTS
+        advice = f"min_size is {min_size:g}; for {width} x {height} pixels give {least + 1:.0f} or more."
+        require(min_size >= least, advice)
+        window = self.window
+        scale = float(min_size) * SCALE_STEP**0.5 / window.size
+        margin_x, margin_y = window.width // 2 - STRIDE, window.height // 2 - STRIDE
+        source, before, old_left, old_top = pixels, 1.0, 0.0, 0.0
+        while window.size * scale <= min(
+            1.5 * max(height, width), 2 * min(height, width) * max(self.aspect, 1 / self.aspect)
+        ):
+            rows = max(int(height / scale / 2 + margin_y + 1) * 2, window.height)
+            columns = -(-max(int(width / scale) + 2 * margin_x, window.width) // 16) * 16
+            left, top = -margin_x * scale, -margin_y * scale
+            x, y, step = (left - old_left) / before, (top - old_top) / before, scale / before
+            level = crop_image(source, ((step, 0, x), (0, step, y)), rows, columns)
+            yield level, scale, left, top
+            source, before, old_left, old_top = as_images(level)[0], scale, left, top
+            scale *= SCALE_STEP
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verifier(Part):
+    """The second pass: a larger network on a crop round each candidate."""
+
+    kind = "verifier"
+    window: Window
+    network: Network
+
+    def __post_init__(self) -> None:
+        _check_network(self, self.window, self.network)
+
+    def look(self, pixels: Pixels, frames: Array) -> Floats:
+        """(n, OUTPUTS) for the objects in `frames`."""
+        outputs = [np.empty((0, OUTPUTS), np.float32)]
+        for first in range(0, len(frames), _BATCH):
+            transforms = self.window.transforms(frames[first : first + _BATCH])
+            crops = crop_image(pixels, transforms, *self.window.crop_size)
+            outputs.append(self.network(self.window.levels(crops))[:, 0, 0, :OUTPUTS])
+        return np.concatenate(outputs)
+
+    def judge(self, pixels: Pixels, candidates: Array, aspect: float, mirror: bool = False) -> Array:
+        """The candidates with new boxes and logits: with `mirror`, the mean of two looks."""
+        frames = box_frames(candidates[:, :4])
+        if not mirror:
+            return decode(self.look(pixels, frames), frames, aspect)
+        frames = np.concatenate([frames, frames * [-1, 1, 1]])
+        both = decode(self.look(pixels, frames), frames, aspect)
+        return (both[: len(candidates)] + both[len(candidates) :]) / 2
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WindowDetector(Detector):
+    kind = "window-detector"
+    scanner: Scanner
+    verifier: Verifier
+    symmetric: bool  # whether the object's mirror image is such an object too
+    doubtful: float  # the logit from which a box is offered to the landmarks
+    sure: float  # the logit from which it counts whatever they say
+
+    def __post_init__(self) -> None:
+        self.expect(
+            isinstance(self.scanner, Scanner) and isinstance(self.verifier, Verifier), "the wrong parts"
+        )
+        self.number("doubtful", -100, 100)
+        self.number("sure", -100, 100)
+
+    def find(self, pixels: Pixels, min_size: float) -> Found:
+        scored = self.score(pixels, min_size)
+        chances = 1 / (1 + np.exp((self.doubtful - scored[:, 4]) / _SOFTNESS))
+        return Found(scored[:, :4], chances, scored[:, 4] >= self.sure)
+
+    def score(self, pixels: Pixels, min_size: float) -> Array:
+        """(n, 5) boxes and logits. Those that pass a first look are judged again from their better box."""
+        aspect = self.scanner.aspect
+        found = self.verifier.judge(pixels, self.scanner.propose(pixels, min_size), aspect)
+        found = suppress(found[found[:, 4] > self.doubtful - _SECOND_LOOK], 0.5)
+        found = self.verifier.judge(pixels, found, aspect, self.symmetric)
+        found = suppress(found[(box_size(found) >= 0.8 * min_size) & (found[:, 4] >= self.doubtful)], 0.3)
+        close = found[:, 4] < self.sure + _CLOSE_CALL
+        if close.any():
+            views = _MIRRORED_VIEWS if self.symmetric else _VIEWS
+            frames = compose(box_frames(found[close, :4])[:, None], views).reshape(-1, 2, 3)
+            further = self.verifier.look(pixels, frames)[:, 0].reshape(-1, len(views)).mean(1)
+            found[close, 4] += (further - found[close, 4]) * 2 / 3
+            found = suppress(found[found[:, 4] >= self.doubtful], 0.3)
+        return found
+
+
+def _check_network(owner: Part, window: Window, network: Network) -> None:
+    owner.expect(isinstance(window, Window) and isinstance(network, Network), "the wrong parts")
+    owner.expect(network.output_shape(window.shape) == (1, 1, OUTPUTS), "a network of the wrong shape")

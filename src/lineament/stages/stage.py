@@ -1,0 +1,94 @@
+"""The state that stages pass along, and what a stage is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from lineament.channels.resampling import crop
+from lineament.core.parts import Part
+from lineament.core.types import Array, Floats, Pixels
+from lineament.shapes import geometry
+
+
+@dataclass(slots=True)
+class ShapeBatch:
+    """A batch of objects on their way through a cascade. Stages change it in place."""
+
+    images: Pixels  # (m, H, W, 1 or 3), read-only
+    owners: Array  # (n,), the image that each object is in
+    shapes: Floats  # (n, points, 2), in the current crop's pixels
+    to_image: Floats  # (n, 2, 3), from those pixels to the image's
+    size: tuple[int, int] = (0, 0)  # the crop's height and width
+    present: Array | None = None  # (n, points), once an expert has left points out
+    sharpness: Floats | None = None  # (n, points), once correlation filters have run
+    _maps: dict[Any, Any] = field(default_factory=dict)
+
+    @classmethod
+    def start(cls, images: Pixels, owners: Array, frames: Array, shapes: Floats) -> "ShapeBatch":
+        """Place one shape, or one each, by `frames`: transforms from the unit box to the image."""
+        own = np.empty((len(owners), *shapes.shape[-2:]), np.float32)
+        own[:] = shapes
+        return cls(images, owners, own, np.array(frames, np.float32, order="C"))
+
+    def __len__(self) -> int:
+        return len(self.owners)
+
+    def reframed(self, size: tuple[int, int]) -> None:
+        """Forget what was read through the old `to_image`."""
+        self.size, self._maps = size, {}
+
+    @property
+    def crops(self) -> Floats:
+        """(n, height, width), cut when first needed."""
+        if None not in self._maps:
+            self._maps[None] = crop(self.images, self.owners, self.to_image, *self.size, None)
+        return self._maps[None]
+
+    def channel(self, compute: Callable[[Floats], Any]) -> Any:
+        """compute(crops), done once for all the stages that share a crop."""
+        if compute not in self._maps:
+            self._maps[compute] = compute(self.crops)
+        return self._maps[compute]
+
+    def points(self) -> Floats:
+        """The shapes in image pixels."""
+        return geometry.apply(self.to_image, self.shapes)
+
+    def in_crop(self, points: Array) -> Floats:
+        """Image pixels as pixels of the current crop."""
+        return geometry.apply(geometry.invert(self.to_image), points).astype(np.float32)
+
+    def take(self, rows: Array) -> "ShapeBatch":
+        """A copy that holds only the objects at the positions `rows`."""
+        present, sharpness = (None if mark is None else mark[rows] for mark in (self.present, self.sharpness))
+        return ShapeBatch(
+            self.images,
+            self.owners[rows],
+            self.shapes[rows],
+            self.to_image[rows],
+            self.size,
+            present,
+            sharpness,
+        )
+
+
+class Stage(Part):
+    """Moves shapes by reading channels round them."""
+
+    reference: Floats  # (points, 2): the mean shape, in the pixels of the crop that the stage reads
+
+    def apply(self, fit: ShapeBatch) -> None:
+        raise NotImplementedError
+
+    def summary(self) -> str:
+        """Its main settings, for `lineament info`."""
+        raise NotImplementedError
+
+
+def check_stages(owner: Part, stages: tuple[Stage, ...], points: int) -> None:
+    """Stages trust the shapes and crops that they get, so a list of them must agree and begin with a crop."""
+    owner.expect(stages and all(isinstance(stage, Stage) for stage in stages), "no stages")
+    owner.expect(stages[0].kind == "crop", "stages that do not begin with a crop")
+    owner.expect(all(len(stage.reference) == points for stage in stages), "stages for other points")

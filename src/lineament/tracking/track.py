@@ -1,0 +1,79 @@
+"""One track: where its face should be next, and whether a face that is seen can be the same one."""
+
+import math
+
+from lineament.core.types import Floats
+from lineament.model.face import Face
+from lineament.model.model import Model
+from lineament.tracking.likeness import likeness
+from lineament.tracking.sightings import GOOD_SCORE, Place, Sighting
+from lineament.tracking.smoothing import Smoother
+
+FRAME_TIME = 1 / 30  # seconds, where nothing else is known
+_SPEED = 10  # sizes a second that a lost face may move
+
+
+class Track:
+    """One face's place, speed and appearance. All times are the tracker's clock."""
+
+    def __init__(self, id: int, model: Model, smooth: bool, seen: Sighting, now: float) -> None:
+        self.id, self._cascade, self._smooth = id, model.cascade, smooth
+        self.lost_at, self.chances = math.inf, 0
+        # Noise and a moving background lower the likeness of successive frames, so each track learns its own.
+        self._usual_likeness = 0.7
+        self._appearance, self._average, self._clear_at = seen.appearance, seen.appearance, now
+        self.resume(seen, now)
+
+    def resume(self, seen: Sighting, now: float) -> None:
+        self._smoother = Smoother(seen.face.points)
+        self.place, self._seen_at, self._step = seen.place, now, FRAME_TIME
+        self._show(seen, seen.face.points, now)
+
+    def advance(self, seen: Sighting, alike: float, now: float) -> None:
+        self._step, points = now - self._seen_at, seen.face.points
+        if seen.face.score >= GOOD_SCORE:
+            self._usual_likeness += 0.3 * (alike - self._usual_likeness)
+        if self._smooth:
+            points = self._smoother.update(points, seen.place.size, self._step)
+        self._show(seen, points, now)
+
+    def _show(self, seen: Sighting, points: Floats, now: float) -> None:
+        face, aspect = seen.face, self._cascade.aspect
+        place = Place.of(points, self._cascade.starts[0], seen.place.size)
+        self._shift, self.place, self._seen_at = place.centre - self.place.centre, place, now
+        if face.score >= GOOD_SCORE:
+            self._appearance, self._clear_at = seen.appearance, now
+            self._average = self._average + 0.1 * (seen.appearance - self._average)
+        self.face = Face(points, place.box(aspect), face.score, face.point_scores, face.layout, self.id)
+
+    def expected(self, now: float) -> Place:
+        """Most of the last step again: a face that stops dead must stay within the cascade's reach too."""
+        share = 0.7 * min((now - self._seen_at) / self._step, 2)
+        return Place(self.place.factor, self.place.centre + share * self._shift)
+
+    def likeness(self, seen: Sighting) -> float:
+        return likeness(self._appearance, seen.appearance)
+
+    def accepts(self, seen: Sighting, alike: float, now: float) -> bool:
+        """Whether it may be the same face. A poor fit cannot tell, and time changes a face's look."""
+        needed = max(0.75 - 0.5 * (now - self._clear_at), 0.5) * self._usual_likeness
+        return seen.face.score < GOOD_SCORE or alike >= needed
+
+    def reaches(self, seen: Sighting, now: float) -> bool:
+        """Whether this lost face can have got there."""
+        near = self._distance(seen) <= 1 + _SPEED * (now - self._seen_at)
+        return near and 0.6 <= seen.place.size / self.place.size <= 1.6
+
+    def claim(self, seen: Sighting, now: float) -> float:
+        """How well a new face suits this lost track; 0 if it is too far off or looks different."""
+        # The last sight of a lost face was often blurred or half hidden, so its average look counts too.
+        alike = max(self.likeness(seen), likeness(self._average, seen.appearance))
+        distance = self._distance(seen)
+        if distance < 0.7:
+            known = self.accepts(seen, alike, now)
+        else:  # A face that moved fast is blurred; one that was long away may well be someone else's.
+            known = alike >= (0.55 + 0.1 * (now - self._seen_at)) * self._usual_likeness
+        return alike / (2 + distance) if known and self.reaches(seen, now) else 0
+
+    def _distance(self, seen: Sighting) -> float:
+        return abs(seen.place.centre - self.place.centre) / self.place.size

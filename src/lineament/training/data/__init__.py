@@ -1,0 +1,1 @@
+"""From a data set to the samples that stages learn from."""

@@ -1,0 +1,149 @@
+"""Samples: altered pictures of the sources, each with a start such as a detector would give."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineament.channels.resampling import as_images, crop
+from lineament.core.errors import require
+from lineament.core.layouts import Layout
+from lineament.core.types import Array, Floats, Pixels
+from lineament.shapes import geometry
+from lineament.shapes.anatomy import aspect_ratios
+from lineament.stages.stage import ShapeBatch
+from lineament.training.data.bends import Bends, follow_bends
+from lineament.training.data.lighting import cover, cut_off, relight
+from lineament.training.data.sources import Sources
+from lineament.training.settings import Settings, setting
+
+BATCH = 32
+_TRIM = 0.12  # of the sources' margin, so that a moved picture still lies inside its source
+
+
+@dataclass(frozen=True)
+class SampleSettings(Settings):
+    """Lengths are in object sizes and angles in degrees. See docs/training.md."""
+
+    alter: bool = setting(True)
+    fresh: bool = setting(True)
+    views: int = setting(3, 1, 16)
+    start: str = setting("mean", choices=("mean", "others"))
+    shift: float = setting(0.1, 0, 1)
+    zoom: tuple[float, ...] = setting((0.78, 1.32), 0.2, 5)
+    roll: float = setting(18.0, 0, 180)
+    stretch: float = setting(0.05, 0, 0.3)
+    ripple: float = setting(0.007, 0, 0.05)
+    turn: float = setting(0.04, 0, 0.1)
+    cover: float = setting(0.3, 0, 1)
+    lighting: float = setting(0.8, 0, 2)
+    balance: float = setting(0.8, 0, 4)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(len(self.zoom) == 2, f"zoom is {list(self.zoom)}; give its least and its greatest value.")
+
+
+@dataclass
+class Batch:
+    fit: ShapeBatch
+    truth: Floats  # (n, points, 2) in the pixels of fit.images; NaN where missing
+    objects: Array  # (n,) the source of each
+    mirrored: Array  # (n,) booleans
+
+    def residuals(self) -> Floats:
+        """What the shapes still have to move, in crop pixels."""
+        return self.fit.in_crop(self.truth) - self.fit.shapes
+
+
+class Samples:
+    def __init__(self, sources: Sources, layout: Layout, settings: SampleSettings) -> None:
+        self.sources, self.layout, self.settings = sources, layout, settings
+        self._chances = _chances(sources, layout, settings.balance)
+        _, height, width, _ = sources.patches.shape
+        trim = 2 * _TRIM * sources.size
+        self._size = int(height - trim), max(round((width - trim) / 16), 1) * 16
+        self._bends = Bends(*self._size, sources.size, settings.ripple, settings.turn)
+
+    def draw(self, index: int, rng: np.random.Generator) -> Batch:
+        """Batch number `index`. Without balancing, batches go through the objects in turn."""
+        sources, settings = self.sources, self.settings
+        count = -(-BATCH // settings.views)
+        if settings.balance:
+            objects = sources.objects[np.searchsorted(self._chances, rng.random(count))]
+        else:
+            objects = sources.objects[(index * count + np.arange(count)) % len(sources)]
+        truth = sources.points[objects]
+        frames = sources.frames[objects, rng.integers(sources.frames.shape[1], size=count)]
+        images, owners, mirrored = sources.patches, objects, np.zeros(count, bool)
+        if settings.alter:
+            mirrored = (rng.random(count) < 0.5) & (self.layout.mirror is not None)
+            images, truth, frames = self._alter(objects, truth, frames, mirrored, rng)
+            owners = np.arange(count)
+        each = np.arange(BATCH) % count
+        fit = ShapeBatch.start(images, owners[each], self._jitter(frames[each], rng), self.starts(BATCH, rng))
+        return Batch(fit, truth[each], objects[each], mirrored[each])
+
+    def starts(self, count: int, rng: np.random.Generator) -> Floats:
+        """Initial shapes in the unit box: the mean, or other objects' true shapes (super-sampling)."""
+        mean = self.sources.mean.points
+        return mean if self.settings.start == "mean" else self.true_shapes(count, rng)
+
+    def true_shapes(self, count: int, rng: np.random.Generator) -> Floats:
+        """Random objects' shapes in their own unit box, with the mean standing in for missing points."""
+        sources = self.sources
+        others = rng.choice(sources.objects, count)
+        shapes = geometry.apply(geometry.invert(sources.frames[others, 0]), sources.points[others])
+        mean = geometry.apply(geometry.fit_similarity(sources.mean.points, shapes), sources.mean.points)
+        return np.where(np.isnan(shapes), mean, shapes).astype(np.float32)
+
+    def _alter(
+        self, objects: Array, truth: Floats, frames: Floats, mirrored: Array, rng: np.random.Generator
+    ) -> tuple[Pixels, Floats, Array]:
+        sources, settings, count = self.sources, self.settings, len(objects)
+        height, width = self._size
+        # The object moves a little in its picture, or the picture's edges would tell where it is.
+        factor = np.exp(rng.normal(0, 0.06, count) + 1j * rng.normal(0, 0.1, count))
+        to_source = geometry.similarity(factor)
+        stretch, shear = rng.normal(0, settings.stretch, (2, count)).clip(-0.4, 0.4)
+        flip = np.where(mirrored, -1, 1)
+        warp = np.stack([(1 + stretch / 2) * flip, shear / 2, shear / 2 * flip, 1 - stretch / 2], -1)
+        to_source[..., :2] = to_source[..., :2] @ warp.reshape(-1, 2, 2)
+        centre = np.array(sources.patches.shape[2:0:-1]) / 2 + rng.normal(0, 0.04 * sources.size, (count, 2))
+        to_source[..., 2] = centre - to_source[..., :2] @ [width / 2, height / 2]
+        bends, to_picture = self._bends.draw(count, rng), geometry.invert(to_source).astype(np.float32)
+        pictures = crop(sources.patches, objects, to_source.astype(np.float32), height, width, bends)
+        # A box stays upright and square to its detector, so only its place and size follow the warp.
+        corners = geometry.apply(frames, _CORNERS * flip[:, None, None] ** np.array([1, 0])).astype(
+            np.float32
+        )
+        frames = geometry.fit_similarity(_CORNERS, follow_bends(corners, to_picture, bends))
+        truth = follow_bends(truth, to_picture, bends)
+        if self.layout.mirror is not None:
+            truth[mirrored] = truth[mirrored][:, self.layout.mirror]
+        cover(pictures, truth, sources.size, settings.cover, rng)
+        relight(pictures, sources.size, settings.lighting, rng)
+        cut_off(pictures, geometry.bounding_box(truth), settings.cover / 8, rng)
+        return as_images(pictures), truth, frames
+
+    def _jitter(self, frames: Array, rng: np.random.Generator) -> Array:
+        settings, count = self.settings, len(frames)
+        zoom = np.exp(rng.uniform(np.log(min(settings.zoom)), np.log(max(settings.zoom)), count))
+        roll = np.radians(settings.roll) * rng.standard_normal(count).clip(-2.7, 2.7)
+        shift = geometry.as_complex(rng.uniform(-settings.shift, settings.shift, (count, 2)))
+        return geometry.compose(frames, geometry.similarity(zoom * np.exp(1j * roll), shift))
+
+
+_CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * 0.4
+
+
+def _chances(sources: Sources, layout: Layout, balance: float) -> Array:
+    """Cumulative chances of drawing each object: higher for rare shapes, such as profiles and closed eyes."""
+    points, mean = sources.points[sources.objects], sources.mean.points
+    aligned = geometry.apply(geometry.fit_similarity(points, mean), points)
+    distance = np.sqrt(np.nanmean((aligned - mean) ** 2, axis=(1, 2))) + 1e-6
+    weights = np.clip(distance / np.median(distance), 0.7, 3)
+    if layout.name == "face-68":
+        ratios = np.array([aspect_ratios(face, layout) for face in points])
+        weights *= np.where(ratios[:, :2].mean(1) < 0.17, 2.5, 1)
+    chances = np.cumsum(weights**balance, dtype=float)
+    return chances / chances[-1]

@@ -1,0 +1,95 @@
+"""A state: the stages trained so far, and the samples as those stages leave them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import ClassVar, TypeVar
+
+import numpy as np
+
+from lineament.compute.threads import ordered_map
+from lineament.core.types import Floats
+from lineament.stages.crop import Crop
+from lineament.stages.stage import ShapeBatch, Stage
+from lineament.training.data.mean_shape import MeanShape
+from lineament.training.data.samples import BATCH, Batch, Samples
+from lineament.training.settings import Settings
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class TrainingState:
+    samples: Samples
+    seed: int
+    stages: list[Stage] = field(default_factory=list)
+    report: Callable[[float], None] = lambda fraction: None  # how far the current stage has come
+    effort: float = 1.0  # multiplies every number of samples
+    _reached: dict[int, tuple[int, ShapeBatch]] = field(default_factory=dict)
+
+    @property
+    def reference(self) -> Floats:
+        """The mean shape in the current crop."""
+        return next(stage for stage in reversed(self.stages) if isinstance(stage, Crop)).reference
+
+    @property
+    def size(self) -> float:
+        """The object's size in the current crop's pixels; before any crop, in the unit box."""
+        zooms = [stage.zoom for stage in self.stages if isinstance(stage, Crop)]
+        return self.samples.sources.mean.size / float(np.prod(zooms))
+
+    def rng(self, *key: int) -> np.random.Generator:
+        """Random numbers that depend on the seed, the stage and `key`, and not on threads or on resuming."""
+        return np.random.default_rng([self.seed, len(self.stages), len(key), *key])
+
+    def scaled(self, count: int) -> int:
+        """A number of samples that suits 3,000 objects, adjusted to the number that there are."""
+        return int(count * self.effort * np.clip((len(self.samples.sources) / 3000) ** 0.8, 0.05, 3))
+
+    def batch(self, index: int) -> Batch:
+        """Batch number `index`, after the stages so far. Fresh samples differ from stage to stage."""
+        fresh = self.samples.settings.fresh
+        batch = self.samples.draw(
+            index, self.rng(0, index) if fresh else np.random.default_rng([self.seed, index])
+        )
+        done, everyone = 0, np.arange(BATCH)
+        if index in self._reached:
+            images, (done, saved) = batch.fit.images, self._reached[index]
+            batch.fit = saved.take(everyone)
+            batch.fit.images = images
+        self.advance(batch.fit, done)
+        if not fresh:
+            saved = batch.fit.take(everyone)
+            saved.images = self.samples.sources.patches  # lets go of the altered pictures
+            self._reached[index] = len(self.stages), saved
+        return batch
+
+    def advance(self, fit: ShapeBatch, done: int = 0) -> None:
+        for stage in self.stages[done:]:
+            stage.apply(fit)
+
+    def map(
+        self, work: Callable[[Batch, np.random.Generator], Result], count: int, ahead: int = 0
+    ) -> Iterator[Result]:
+        """work(batch, rng) for enough batches to hold `count` samples, on every core, in order."""
+        return ordered_map(lambda i: work(self.batch(i), self.rng(1, i)), range(-(-count // BATCH)), ahead)
+
+
+@dataclass(frozen=True)
+class Trainer(Settings):
+    """The settings of one stage of a recipe."""
+
+    kind: ClassVar[str]
+
+    def check(self, earlier: list["Trainer"], samples: Samples) -> None:
+        """Refuse impossible settings, before any stage is trained."""
+
+    def resolution(self, mean: MeanShape) -> float:
+        """The object size, in pixels, at which the stage crops; 0 if it does not."""
+        return 0
+
+    def effort(self) -> float:
+        """Roughly the seconds that it takes on 3,000 objects, to share out the progress bar."""
+        return 0
+
+    def train(self, state: TrainingState) -> Stage:
+        raise NotImplementedError

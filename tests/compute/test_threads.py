@@ -1,0 +1,52 @@
+import itertools
+import threading
+
+import pytest
+
+from lineament import LineamentError
+from lineament.compute.threads import ordered_map, thread_count
+
+
+def test_the_environment_sets_the_number_of_threads(monkeypatch):
+    monkeypatch.setenv("LINEAMENT_THREADS", "13")
+    assert thread_count() == 13
+    monkeypatch.setenv("LINEAMENT_THREADS", "")
+    assert thread_count() >= 1
+
+
+@pytest.mark.parametrize("setting", ["0", "-1", "1.5", "all", "²"])
+def test_a_bad_number_of_threads_is_shown(monkeypatch, setting):
+    monkeypatch.setenv("LINEAMENT_THREADS", setting)
+    with pytest.raises(LineamentError, match=f"LINEAMENT_THREADS is '{setting}'"):
+        thread_count()
+
+
+def test_results_keep_their_order_when_work_ends_in_reverse(monkeypatch):
+    monkeypatch.setenv("LINEAMENT_THREADS", "3")
+    done = [threading.Event() for _ in range(4)]
+    done[3].set()
+
+    def work(i):
+        assert done[i + 1].wait(60)
+        done[i].set()
+        return i
+
+    assert list(ordered_map(work, range(3))) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("ahead", [0, 20])
+def test_it_takes_only_a_few_items_ahead_and_stops_with_its_reader(monkeypatch, ahead):
+    monkeypatch.setenv("LINEAMENT_THREADS", "2")
+    before, items = set(threading.enumerate()), itertools.count()
+    results = ordered_map(str, items, ahead)
+    assert [next(results) for _ in range(3)] == ["0", "1", "2"]
+    results.close()
+    assert ahead <= next(items) <= ahead + 8
+    assert set(threading.enumerate()) <= before
+
+
+def test_a_failure_arrives_after_the_results_before_it():
+    results = ordered_map(lambda x: 6 // x, [3, 2, 0, 1])
+    assert [next(results), next(results)] == [2, 3]
+    with pytest.raises(ZeroDivisionError):
+        next(results)

@@ -1,0 +1,249 @@
+import io
+import struct
+import warnings
+import zlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+
+from lineament import LineamentError
+from lineament.core.images import image_size, read_image, read_region, read_rgb
+
+_Y, _X = np.mgrid[:48, :64]
+RGB = np.stack([_X * 4, _Y * 5, 255 - 2 * _X - _Y], -1).astype(np.uint8)
+RGB[0, 0] = 255
+GREY = RGB[..., :1]
+
+
+def encoded(picture, kind, **options):
+    file = io.BytesIO()
+    picture.save(file, kind, **options)
+    return file.getvalue()
+
+
+def distance(pixels, expected):
+    assert pixels.shape == expected.shape
+    return abs(pixels.astype(int) - expected).mean()
+
+
+def png(width, height, depth, colour, rows):
+    """A PNG put together here, since Pillow cannot write 16-bit colour."""
+    header = struct.pack(">IIBBBBB", width, height, depth, colour, 0, 0, 0)
+    chunks = [b"IHDR" + header, b"IDAT" + zlib.compress(b"".join(b"\0" + row for row in rows)), b"IEND"]
+    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+def colour_tiff(pixels, order, deflate):
+    body = pixels.astype(f"{order}u2").tobytes()
+    body = zlib.compress(body) if deflate else body
+    tags = {256: 64, 257: 48, 258: 16, 259: 8 if deflate else 1, 262: 2, 273: 110, 277: 3, 279: len(body)}
+    entries = b"".join(struct.pack(f"{order}HHIHH", tag, 3, 1, value, 0) for tag, value in tags.items())
+    header = (b"II" if order == "<" else b"MM") + struct.pack(f"{order}HIH", 42, 8, len(tags))
+    return header + entries + bytes(4) + body
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_exif_orientation_gives_the_upright_picture(kind, orientation):
+    stored = Image.fromarray(RGB)
+    # The sixth and eighth undo each other, and the rest undo themselves.
+    stored.getexif()[274] = {6: 8, 8: 6}.get(orientation, orientation)
+    exif = Image.Exif()
+    exif[274] = orientation
+    file = encoded(Image.fromarray(np.asarray(ImageOps.exif_transpose(stored))), kind, exif=exif)
+    assert distance(read_image(file), RGB) < 3
+    assert distance(read_image(Image.open(io.BytesIO(file))), RGB) < 3
+    assert distance(np.asarray(read_region(Image.open(io.BytesIO(file)), 5, 9, 60, 30)), RGB[9:30, 5:60]) < 3
+    assert image_size(file) == (64, 48)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
+def test_a_garbled_exif_block_does_not_cost_the_picture(kind):
+    file = encoded(Image.fromarray(RGB), kind, exif=b"Exif\0\0garbage!", quality=95)
+    assert distance(read_image(file), RGB) < 3
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"),
+    [
+        *[("L", "PNG"), ("LA", "PNG"), ("L", "PPM"), ("L", "JPEG"), ("P", "PNG"), ("P", "GIF")],
+        *[("RGBA", "PNG"), ("CMYK", "JPEG"), ("CMYK", "TIFF"), ("RGB", "WEBP"), ("RGB", "BMP")],
+    ],
+)
+def test_each_colour_mode_gives_the_8_bit_copy(mode, kind):
+    expected = GREY if mode.startswith("L") else RGB
+    picture = Image.fromarray(expected.squeeze())
+    picture = picture.quantize() if mode == "P" else picture.convert(mode)
+    assert distance(read_image(encoded(picture, kind)), expected) < 4
+
+
+def test_a_palette_with_transparency_is_read_without_a_warning():
+    file = encoded(Image.fromarray(RGB).quantize(), "PNG", transparency=bytes(range(256)))
+    with warnings.catch_warnings(action="error"):
+        assert distance(read_image(file), RGB) < 4
+
+
+def test_heic_is_read_upright(tmp_path):
+    pytest.importorskip("pillow_heif").register_heif_opener()
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.fromarray(np.rot90(RGB)).save(tmp_path / "a.HEIC", exif=exif.tobytes(), quality=95)
+    assert distance(read_image(tmp_path / "a.HEIC"), RGB) < 3
+    assert image_size(tmp_path / "a.HEIC") == (64, 48)
+
+
+DEEP = {"16 bits": (257, 0), "12 bits": (16, 0), "10 bits": (4, 0), "a narrow band": (4, 30000)}
+
+
+@pytest.mark.parametrize("depth", DEEP)
+@pytest.mark.parametrize("kind", ["PNG", "TIFF", "PPM"])
+def test_16_bit_grey_is_not_clipped_and_keeps_its_detail(kind, depth):
+    gain, offset = DEEP[depth]
+    deep = GREY[..., 0].astype(np.uint16) * gain + offset
+    assert distance(read_image(encoded(Image.fromarray(deep), kind)), GREY) < 1
+
+
+@pytest.mark.parametrize("depth", DEEP)
+def test_16_bit_colour_is_not_clipped_and_keeps_its_detail(depth):
+    gain, offset = DEEP[depth]
+    deep = RGB.astype(np.uint16) * gain + offset
+    files = [colour_tiff(deep, order, deflate) for order in "<>" for deflate in (False, True)]
+    for file in [png(64, 48, 16, 2, [row.astype(">u2").tobytes() for row in deep]), *files]:
+        assert distance(read_image(file), RGB) < 1
+
+
+ARRAYS = {
+    "alpha": np.dstack([RGB, GREY]),
+    "strided": RGB.repeat(2, 1)[:, ::2],
+    "reversed channels": RGB[..., ::-1].copy()[..., ::-1],
+    "fortran": np.asfortranarray(RGB),
+    "read-only": np.frombuffer(RGB.tobytes(), np.uint8).reshape(RGB.shape),
+    "int64": RGB.astype(np.int64),
+    "big-endian": (RGB * np.uint16(257)).astype(">u2"),
+    "float to 1": RGB / 255,
+    "half to 1": (RGB / 255).astype(np.float16),
+    "float to 255": RGB.astype(np.float32),
+    "(H, W)": GREY[..., 0],
+    "(H, W, 1)": GREY,
+}
+
+
+@pytest.mark.parametrize("name", ARRAYS)
+def test_every_array_gives_the_same_pixels_of_the_one_type_that_kernels_compile_for(name):
+    pixels = read_image(ARRAYS[name])
+    np.testing.assert_array_equal(pixels, GREY if name.startswith("(") else RGB)
+    assert (pixels.dtype, pixels.flags.c_contiguous, pixels.flags.writeable) == (np.uint8, True, False)
+
+
+def test_a_plain_array_is_not_copied_and_stays_writable_for_its_owner():
+    array = RGB.copy()
+    assert np.shares_memory(read_image(array), array)
+    assert array.flags.writeable
+
+
+def test_a_float_image_that_overshoots_is_clipped_rather_than_read_as_black():
+    array = RGB / 255
+    array[0, 0] = 1.4
+    np.testing.assert_array_equal(read_image(array), RGB)
+
+
+@pytest.mark.parametrize("array", [np.zeros((1, 1), np.uint8), np.zeros((4, 4, 3)), np.full((2, 2), -1e-9)])
+def test_black_and_one_pixel_images_are_read(array):
+    assert read_image(array).shape[:2] == array.shape[:2]
+    assert not read_image(array).any()
+
+
+@pytest.mark.parametrize("name", ["with space.png", "café.PNG", "顔.Png", "=1+1.png", "really a png.JPG"])
+def test_any_file_name_works_as_a_path_or_as_text(tmp_path, name):
+    (tmp_path / name).write_bytes(encoded(Image.fromarray(RGB), "PNG"))
+    np.testing.assert_array_equal(read_image(tmp_path / name), RGB)
+    np.testing.assert_array_equal(read_image(str(tmp_path / name)), RGB)
+
+
+@pytest.mark.parametrize(
+    ("image", "message"),
+    [
+        (np.zeros((3, 48, 64)), r"not \(3, 48, 64\)"),
+        (np.zeros((0, 4, 3), np.uint8), r"not \(0, 4, 3\)"),
+        (np.full((4, 4), np.nan), "NaN"),
+        (RGB / 127.5 - 1, "runs from -1 to 1"),
+        (np.zeros((4, 4), complex), "not complex128"),
+        (None, "not NoneType"),
+    ],
+)
+def test_what_is_not_an_image_is_refused_with_its_value(image, message):
+    with pytest.raises(LineamentError, match=message):
+        read_image(image)
+
+
+@pytest.mark.parametrize("fault", ["absent", "folder", "empty", "text", "JPEG", "PNG", "TIFF", "WEBP"])
+def test_an_absent_foreign_or_truncated_file_is_reported_by_name(tmp_path, fault):
+    path = tmp_path / "broken.jpg"
+    if fault == "folder":
+        path.mkdir()
+    elif fault.isupper():
+        whole = encoded(Image.fromarray(RGB), fault)
+        path.write_bytes(whole[: len(whole) * 3 // 4])
+    elif fault != "absent":
+        path.write_text("" if fault == "empty" else "<html>")
+    with pytest.raises(LineamentError, match=r"^Cannot read .*broken\.jpg: .+\.$"):
+        read_image(path)
+
+
+@pytest.mark.filterwarnings("ignore")
+@given(st.sampled_from(["JPEG", "PNG", "TIFF", "WEBP", "GIF"]), st.integers(0, 150), st.integers(0, 255))
+def test_a_damaged_byte_gives_pixels_or_a_one_line_error(kind, position, value):
+    file = bytearray(encoded(Image.fromarray(RGB), kind))
+    file[position] = value
+    try:
+        assert read_image(bytes(file)).dtype == np.uint8
+    except LineamentError as error:
+        assert "\n" not in str(error)
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("side", [16_000, 60_000])
+def test_an_image_above_the_limit_is_refused_from_its_header(side):
+    with pytest.raises(LineamentError, match="over 250 megapixels"):
+        read_image(png(side, side, 8, 0, []))
+
+
+def test_a_200_megapixel_header_passes_without_a_warning():
+    with warnings.catch_warnings(action="error"):
+        assert image_size(b"P5 16320 12240 255\n") == (16320, 12240)
+
+
+def test_the_rgb_picture_is_a_copy():
+    array = RGB.copy()
+    read_rgb(array).paste("red", (0, 0, 9, 9))
+    np.testing.assert_array_equal(array, RGB)
+
+
+@pytest.mark.parametrize(
+    "image",
+    [RGB, RGB / 255, Image.fromarray(RGB), encoded(Image.fromarray(RGB), "PNG")],
+    ids=["array", "float", "PIL", "bytes"],
+)
+def test_a_region_is_cut_to_the_image(image):
+    np.testing.assert_array_equal(read_region(image, 50, 40, 99, 99), RGB[40:, 50:])
+    assert read_region(image, 64, 0, 99, 99) is None
+    assert read_region(image, 0, 0, -5, -5) is None
+
+
+@pytest.mark.parametrize("place", ["nowhere", "before the pixels", "after the pixels"])
+def test_a_png_s_size_follows_its_exif_and_without_one_needs_no_decoding(place, monkeypatch):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[0x0112] = 6
+    Image.new("L", (30, 20)).save(file, "PNG", exif=exif)
+    content = file.getvalue()
+    start, end = content.index(b"eXIf") - 4, content.index(b"IDAT") - 4
+    chunk, plain = content[start:end], content[:start] + content[end:]
+    png = {"nowhere": plain, "before the pixels": content}.get(place, plain[:-12] + chunk + plain[-12:])
+    upright = read_image(png).shape[1::-1]
+    if place == "nowhere":
+        monkeypatch.setattr("PIL.ImageFile.ImageFile.load", lambda _: pytest.fail("It was decoded."))
+    assert image_size(png) == upright == ((30, 20) if place == "nowhere" else (20, 30))
