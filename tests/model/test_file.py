@@ -12,6 +12,8 @@ import safetensors.numpy
 
 import lineament
 from lineament import LineamentError
+from lineament.model import migrations
+from lineament.model.migrations import FORMAT_VERSION
 from lineament.model.summary import summarise
 
 
@@ -27,7 +29,7 @@ def opened(file):
     return json.loads(header["parts"]), safetensors.numpy.load(file.read_bytes())
 
 
-def rewrite(file, tree, arrays, version=1):
+def rewrite(file, tree, arrays, version=FORMAT_VERSION):
     """Write them with the right checksum, as a faulty converter would."""
     parts = json.dumps(tree)
     checksum = crc32(b"".join([parts.encode(), *(arrays[name].tobytes() for name in sorted(arrays))]))
@@ -110,11 +112,33 @@ def test_a_changed_weight_is_said_to_be_damage(file):
 
 def test_a_newer_format_or_part_asks_for_a_newer_release(file):
     tree, arrays = opened(file)
-    rewrite(file, tree, arrays, version=2)
-    refused(file, "version 2.*newer")
+    rewrite(file, tree, arrays, version=FORMAT_VERSION + 1)
+    refused(file, f"version {FORMAT_VERSION + 1}.*newer")
     tree["detector"]["part"] = "transformer"
     rewrite(file, tree, arrays)
     refused(file, "transformer.*newer")
+
+
+@pytest.mark.parametrize("version", [0, -1, 1.0, "1", None, True])
+def test_a_version_that_never_was_is_named(file, version):
+    rewrite(file, *opened(file), version=version)
+    refused(file, f"version is {version!r}")
+
+
+def test_an_old_file_passes_through_each_later_step_in_order(file, monkeypatch, portrait):
+    def rename(crop):
+        crop.kind, crop["rows"] = "cut", crop["rows"] // 2
+
+    def finish(crop):
+        crop.kind, crop["height"] = "crop", crop.pop("rows")
+
+    [before], (tree, arrays) = lineament.load(file).detect(portrait), opened(file)
+    steps = ({"frame": pytest.fail}, {"frame": rename}, {"cut": finish})
+    monkeypatch.setattr(migrations, "STEPS", steps)
+    crop = tree["cascade"]["fields"]["stages"][0]
+    crop["part"], crop["fields"]["rows"] = "frame", 2 * crop["fields"].pop("height")
+    rewrite(file, tree, arrays, version=2)
+    np.testing.assert_array_equal(lineament.load(file).detect(portrait)[0].points, before.points)
 
 
 @pytest.mark.parametrize("index", [-1, 68])

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import lineament
-from lineament.model.file import FORMAT_VERSION
+from lineament.model.migrations import FORMAT_VERSION
 
 RELEASED = Path(__file__).with_name("released")
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
 def test_a_released_model_gives_the_points_that_it_gave_then(version):
     model = lineament.load(RELEASED / f"version-{version}.safetensors")
     faces = sorted(model.detect(RELEASED / "kites.png"), key=lambda face: face.box[0])

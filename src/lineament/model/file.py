@@ -1,8 +1,11 @@
 """The model file: safetensors for the arrays, with the tree of parts as JSON in its metadata."""
 
 import json
+import pkgutil
 from collections.abc import Mapping
 from dataclasses import fields
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -11,33 +14,15 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from lineament import stages
 from lineament.core.errors import LineamentError, require
 from lineament.core.files import PathLike, replacing
 from lineament.core.layouts import Layout
 from lineament.core.parts import Part
 from lineament.core.types import Array
-from lineament.detection.detector import Scanner, Verifier, WholeImage, Window, WindowDetector
-from lineament.model.cascade import Cascade
-from lineament.model.confidence import Confidence
-from lineament.stages.constraint import Constraint
-from lineament.stages.crop import Crop
-from lineament.stages.experts import Expert, ExpertStage
-from lineament.stages.ferns import FernStage, Probes, Regressor
-from lineament.stages.filters import FilterStage, Level
-from lineament.stages.histogram import HistogramStage, SiteNetwork, Sites
-from lineament.stages.network import Layer, Network
+from lineament.model.migrations import FORMAT_VERSION, Node, migrate
 
-FORMAT_VERSION = 1
 MAX_BYTES = 2**31
-_PARTS: tuple[type[Part], ...] = (
-    *(Cascade, Confidence, Crop, Layer, Network),
-    *(ExpertStage, Expert),
-    *(FernStage, Probes, Regressor),
-    *(FilterStage, Level, Constraint),
-    *(HistogramStage, SiteNetwork, Sites),
-    *(Scanner, Verifier, WholeImage, Window, WindowDetector),
-)
-_KINDS = {part.kind: part for part in _PARTS}
 
 
 def write_parts(path: PathLike, parts: Mapping[str, Any]) -> None:
@@ -58,11 +43,14 @@ def read_parts(path: PathLike) -> dict[str, Any]:
             require("lineament" in (file.metadata() or {}), "It is a safetensors file, but not Lineament's.")
             header = json.loads(file.metadata()["lineament"])
             version = header["version"]
-            require(version == FORMAT_VERSION, f"Its format, version {version!r}, needs a newer Lineament.")
+            require(type(version) is int and version > 0, f"Its format version is {version!r}.")
+            require(version <= FORMAT_VERSION, f"Its format, version {version}, needs a newer Lineament.")
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
         intact = header["checksum"] == _checksum(header["parts"], arrays)
         require(intact, "It is damaged: its checksum is wrong. Copy it again.")
-        return {name: _unpack(node, arrays) for name, node in json.loads(header["parts"]).items()}
+        model = _unpack({"part": "model", "fields": json.loads(header["parts"])}, arrays)
+        migrate(model, version)
+        return _build(dict(model))
     except LineamentError as error:
         raise LineamentError(f"Cannot load model {path}: {error}") from error
     except OSError as error:
@@ -107,6 +95,30 @@ def _unpack(node: Any, arrays: dict[str, Array]) -> Any:
         return arrays.pop(node["array"])
     if "table" in node:
         return {key: _unpack(item, arrays) for key, item in node["table"].items()}
-    kind = node["part"]
-    require(kind in _KINDS or kind == "layout", f"Its {kind!r} part needs a newer Lineament.")
-    return _KINDS.get(kind, Layout)(**{key: _unpack(item, arrays) for key, item in node["fields"].items()})
+    return Node(node["part"], **{key: _unpack(item, arrays) for key, item in node["fields"].items()})
+
+
+def _build(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_build, value))
+    if not isinstance(value, dict):
+        return value
+    built = {key: _build(item) for key, item in value.items()}
+    if not isinstance(value, Node):
+        return built
+    require(value.kind in part_kinds(), f"Its {value.kind!r} part needs a newer Lineament.")
+    return part_kinds()[value.kind](**built)
+
+
+@cache
+def part_kinds() -> dict[str, type]:
+    """What a file may hold: each Part that names a `kind`, in `stages` or in what Model imports."""
+    import_module("lineament.model.model")
+    for module in pkgutil.iter_modules(stages.__path__):
+        import_module(f"{stages.__name__}.{module.name}")
+    parts = [Part]
+    for part in parts:
+        parts += part.__subclasses__()
+    kinds = {part.kind: part for part in parts if "kind" in vars(part)}
+    del kinds["external"]  # it holds a function
+    return {"layout": Layout, **kinds}

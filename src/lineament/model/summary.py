@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lineament.core.parts import Part
-from lineament.model.file import FORMAT_VERSION
+from lineament.model.migrations import FORMAT_VERSION
 from lineament.model.model import Model
 from lineament.stages.ferns import FernStage
 
