@@ -1,6 +1,5 @@
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from lineament import LineamentError
 from lineament.training.recipe import BUNDLED, read_recipe
@@ -45,17 +44,20 @@ def test_times_repeats_a_stage_and_own_stages_replace_the_base_s(read):
         ('[[stages]]\nkind = "histogram"', "first stage must be a crop"),
         (CROP + '[[stages]]\nkind = "forest"', "Stage 2.*forest.*histogram"),
         (CROP + "sise = 40", "Stage 1.*'sise'.*size"),
-        (CROP + "size = 4", "size is 4"),
+        (CROP + "size = 4", "size is 4; give a number from 8 to 512"),
         (CROP + "size = nan", "size is nan"),
         (CROP + 'size = "40"', "size is '40'"),
         (CROP + "size = true", "size is True"),
         (CROP + "times = 0", "times is 0"),
         (HISTOGRAM + "sites = 2.5", r"sites is 2\.5"),
-        (HISTOGRAM + "hidden = 32", "hidden must be a list"),
+        (HISTOGRAM + "hidden = 32", "hidden is 32; give a list"),
         (HISTOGRAM + "hidden = [40]", "multiples of 16"),
         ("epochs = 3\n" + CROP, "'epochs'"),
         ("samples = 3\n" + CROP, "table"),
         (CROP + "[samples]\nzoom = []", "zoom"),
+        (CROP + "[samples]\nzoom = [1, 9]", r"samples\.zoom is 9; give a number from 0\.2 to 5"),
+        (CROP + "[samples]\nalter = 1", "alter is 1; give true or false"),
+        (CROP + "[confidence]\nsite = 1", "'site'; use sites"),
         (CROP + '[detector]\nkind = "yolo"', "'yolo'.*whole"),
     ],
 )

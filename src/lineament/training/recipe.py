@@ -3,23 +3,23 @@
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
+
+from msgspec import structs
 
 from lineament.core.errors import LineamentError, require
 from lineament.core.files import PathLike
 from lineament.datasets.syntax.text import read_text
 from lineament.training.data.samples import SampleSettings
 from lineament.training.detection.train import DetectorSettings
-from lineament.training.settings import Settings, setting
+from lineament.training.settings import Settings, within
 from lineament.training.state import Trainer
-from lineament.training.trainers.box import CROPS, BoxTrainer
 from lineament.training.trainers.confidence import ConfidenceTrainer
-from lineament.training.trainers.crop import CropTrainer
 from lineament.training.trainers.experts import ExpertTrainer
 from lineament.training.trainers.ferns import FernTrainer
 from lineament.training.trainers.filters import FilterTrainer
+from lineament.training.trainers.framing import CROPS, BoxTrainer, CropTrainer
 from lineament.training.trainers.histogram import HistogramTrainer
 
 TRAINERS: dict[str, type[Trainer]] = {
@@ -27,16 +27,16 @@ TRAINERS: dict[str, type[Trainer]] = {
 }
 BUNDLED = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 RecipeLike = PathLike | Mapping[str, Any]
+Read = TypeVar("Read", bound=Settings)
 
 
-@dataclass(frozen=True)
-class Recipe(Settings):
-    effort: float = setting(1.0, 0.001, 100)
-    held_out: float = setting(0.05, 0.001, 0.5)
-    starts: int = setting(1, 1, 100)
-    samples: SampleSettings = field(default_factory=SampleSettings)
-    detector: DetectorSettings = field(default_factory=DetectorSettings)
-    confidence: ConfidenceTrainer = field(default_factory=ConfidenceTrainer)
+class Recipe(Settings, frozen=True):
+    effort: Annotated[float, within(0.001, 100)] = 1.0
+    held_out: Annotated[float, within(0.001, 0.5)] = 0.05
+    starts: Annotated[int, within(1, 100)] = 1
+    samples: SampleSettings = SampleSettings()
+    detector: DetectorSettings = DetectorSettings()
+    confidence: ConfidenceTrainer = ConfidenceTrainer()
     stages: tuple[Trainer, ...] = ()
 
 
@@ -45,20 +45,23 @@ def read_recipe(recipe: RecipeLike) -> tuple[Recipe, dict[str, Any]]:
     name = "the recipe" if isinstance(recipe, Mapping) else f"recipe {recipe}"
     try:
         table = _table(recipe)
-        sections: dict[str, type[Settings]] = {
-            "samples": SampleSettings,
-            "detector": DetectorSettings,
-            "confidence": ConfidenceTrainer,
-        }
-        parsed = {key: kind.from_table(table.get(key, {})) for key, kind in sections.items()}
-        stages = read_stages(table.get("stages"))
-        require(stages[0].kind in CROPS, "The first stage must be a crop or a box, which the others read.")
-        return Recipe.from_table(table | parsed | {"stages": stages}), table
+        plan = _read(Recipe, table)
+        require(
+            plan.stages[0].kind in CROPS, "The first stage must be a crop or a box, which the others read."
+        )
+        return plan, table
     except (LineamentError, tomllib.TOMLDecodeError) as error:
         raise LineamentError(f"Cannot use {name}: {error}") from error
 
 
-def read_stages(tables: Any) -> tuple[Trainer, ...]:
+def _read(kind: type[Read], table: Mapping[str, Any]) -> Read:
+    """A recipe, and a stage of experts, hold stages in turn."""
+    if "stages" not in kind.__struct_fields__:
+        return kind.from_table(table)
+    return structs.replace(kind.from_table({**table, "stages": ()}), stages=_read_stages(table.get("stages")))
+
+
+def _read_stages(tables: Any) -> tuple[Trainer, ...]:
     """Trainers from a list of tables, each with a `kind` and, to repeat it, `times`."""
     require(
         isinstance(tables, list | tuple) and tables, "It has no [[stages]]; list some, or name a base recipe."
@@ -71,7 +74,7 @@ def read_stages(tables: Any) -> tuple[Trainer, ...]:
             kind, times = str(own.pop("kind", None)), own.pop("times", 1)
             require(kind in TRAINERS, f"Its kind is {kind}; use one of {', '.join(TRAINERS)}.")
             require(type(times) is int and 1 <= times <= 100, f"times is {times!r}; use 1 to 100.")
-            stages += [TRAINERS[kind].from_table(own)] * times
+            stages += [_read(TRAINERS[kind], own)] * times
         except LineamentError as error:
             raise LineamentError(f"Stage {position}: {error}") from error
     return tuple(stages)

@@ -1,42 +1,53 @@
 """Settings: the typed, bounded values that a recipe's tables become."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
-from lineament.core.errors import require
+import msgspec
+from msgspec import inspect
+
+from lineament.core.errors import LineamentError
 
 
-def setting(default: Any, low: float | None = None, high: float | None = None, *, choices: Any = None) -> Any:
-    """A field of the default's type. Bounds and choices apply to each item of a list."""
-    return field(default=default, metadata={"low": low, "high": high, "choices": choices})
+def within(low: float, high: float) -> msgspec.Meta:
+    return msgspec.Meta(ge=low, le=high)
 
 
-@dataclass(frozen=True)
-class Settings:
-    def __post_init__(self) -> None:
-        for spec in fields(self):
-            if not spec.metadata:
-                continue
-            value, (low, high, choices) = getattr(self, spec.name), spec.metadata.values()
-            default: Any = spec.default
-            many = isinstance(default, tuple)
-            require(isinstance(value, tuple) == many, f"{spec.name} must {'' if many else 'not '}be a list.")
-            kind = type(default[0] if many and default else default)
-            kinds = {float: (int, float), tuple: (type(low),)}.get(kind, (kind,))
-            for item in value if many else (value,):
-                require(
-                    type(item) in kinds, f"{spec.name} is {item!r}, but must be of type {kinds[-1].__name__}."
-                )
-                require(low is None or low <= item <= high, f"{spec.name} is {item!r}; use {low} to {high}.")
-                require(not choices or item in choices, f"{spec.name} is {item!r}; use one of {choices}.")
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """`from_table` checks types and bounds; `__post_init__` holds the rules that those cannot state."""
 
     @classmethod
-    def from_table(cls, table: Mapping[str, Any]) -> Self:
-        require(isinstance(table, Mapping), f"{table!r} should be a table of settings.")
-        known = [spec.name for spec in fields(cls)]
-        for name in table:
-            require(name in known, f"There is no setting {name!r}; use {', '.join(known)}.")
-        return cls(
-            **{name: tuple(value) if isinstance(value, list) else value for name, value in table.items()}
-        )
+    def from_table(cls, table: Any) -> Self:
+        try:
+            return msgspec.convert(table, cls)
+        except msgspec.ValidationError as error:
+            raise LineamentError(_explain(error, table, inspect.type_info(cls))) from error
+
+
+def _explain(error: Exception, value: Any, kind: Any) -> str:
+    """msgspec says where the fault is. This adds what stands there, and what may."""
+    names, path = [], re.search(r" (?:at|in) `\$(\S*)`$|$", str(error))
+    for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", (path and path[1]) or ""):
+        value = value[name or int(index)]
+        kind = next(field.type for field in kind.fields if field.name == name) if name else kind.item_type
+        names += [name] if name else []
+    if isinstance(kind, inspect.StructType) and isinstance(value, Mapping):
+        known = [field.name for field in kind.fields]
+        unknown = next(name for name in value if name not in known)
+        return f"There is no setting {unknown!r}; use {', '.join(known)}."
+    return f"{'.'.join(names) or 'It'} is {value!r}; give {_allowed(kind)}."
+
+
+def _allowed(kind: inspect.Type) -> str:
+    match kind:
+        case inspect.IntType(ge=low, le=high) | inspect.FloatType(ge=low, le=high):
+            number = "a whole number" if isinstance(kind, inspect.IntType) else "a number"
+            return number if low is None else f"{number} from {low} to {high}"
+        case inspect.LiteralType(values):
+            return f"one of {', '.join(map(str, values))}"
+        case inspect.VarTupleType(item):
+            return f"a list, each {_allowed(item)}"
+        case inspect.UnionType():
+            return "a name or a number"
+    return {inspect.BoolType: "true or false", inspect.StrType: "a name"}.get(type(kind), "a table")

@@ -74,8 +74,7 @@ class TrainingState:
         return ordered_map(lambda i: work(self.batch(i), self.rng(1, i)), range(-(-count // BATCH)), ahead)
 
 
-@dataclass(frozen=True)
-class Trainer(Settings):
+class Trainer(Settings, frozen=True):
     """The settings of one stage of a recipe."""
 
     kind: ClassVar[str]

@@ -1,6 +1,7 @@
 """Samples: altered pictures of the sources, each with a start such as a detector would give."""
 
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -14,32 +15,30 @@ from lineament.stages.stage import ShapeBatch
 from lineament.training.data.bends import Bends, follow_bends
 from lineament.training.data.lighting import cover, cut_off, relight
 from lineament.training.data.sources import Sources
-from lineament.training.settings import Settings, setting
+from lineament.training.settings import Settings, within
 
 BATCH = 32
 _TRIM = 0.12  # of the sources' margin, so that a moved picture still lies inside its source
 
 
-@dataclass(frozen=True)
-class SampleSettings(Settings):
+class SampleSettings(Settings, frozen=True):
     """Lengths are in object sizes and angles in degrees. See docs/training.md."""
 
-    alter: bool = setting(True)
-    fresh: bool = setting(True)
-    views: int = setting(3, 1, 16)
-    start: str = setting("mean", choices=("mean", "others"))
-    shift: float = setting(0.1, 0, 1)
-    zoom: tuple[float, ...] = setting((0.78, 1.32), 0.2, 5)
-    roll: float = setting(18.0, 0, 180)
-    stretch: float = setting(0.05, 0, 0.3)
-    ripple: float = setting(0.007, 0, 0.05)
-    turn: float = setting(0.04, 0, 0.1)
-    cover: float = setting(0.3, 0, 1)
-    lighting: float = setting(0.8, 0, 2)
-    balance: float = setting(0.8, 0, 4)
+    alter: bool = True
+    fresh: bool = True
+    views: Annotated[int, within(1, 16)] = 3
+    start: Literal["mean", "others"] = "mean"
+    shift: Annotated[float, within(0, 1)] = 0.1
+    zoom: tuple[Annotated[float, within(0.2, 5)], ...] = (0.78, 1.32)
+    roll: Annotated[float, within(0, 180)] = 18.0
+    stretch: Annotated[float, within(0, 0.3)] = 0.05
+    ripple: Annotated[float, within(0, 0.05)] = 0.007
+    turn: Annotated[float, within(0, 0.1)] = 0.04
+    cover: Annotated[float, within(0, 1)] = 0.3
+    lighting: Annotated[float, within(0, 2)] = 0.8
+    balance: Annotated[float, within(0, 4)] = 0.8
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         require(len(self.zoom) == 2, f"zoom is {list(self.zoom)}; give its least and its greatest value.")
 
 

@@ -1,6 +1,5 @@
 """Which objects and points each expert learns, by a label of the data."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,24 +8,19 @@ from lineament.core.errors import LineamentError, require
 from lineament.core.types import Array
 from lineament.shapes.pose import Pose, head_poses
 from lineament.training.data.samples import Samples
-from lineament.training.settings import Settings, setting
+from lineament.training.settings import Settings
 
 MAX_EXPERTS = 16
 
 
-@dataclass(frozen=True)
-class SubsetSettings(Settings):
+class SubsetSettings(Settings, frozen=True):
     """One expert: the label's `values`, or numbers `between` two limits; and names of points or groups."""
 
-    values: tuple[str | float, ...] = ()
-    between: tuple[float, ...] = setting((), -np.inf, np.inf)
+    values: tuple[str | int | float | bool, ...] = ()
+    between: tuple[float, ...] = ()
     points: tuple[str | int, ...] = ()
 
     def __post_init__(self) -> None:
-        for name, kinds in {"values": str | int | float, "between": int | float, "points": str | int}.items():
-            items = getattr(self, name)
-            valid = isinstance(items, tuple) and all(isinstance(item, kinds) for item in items)
-            require(valid, f"An expert's {name} is {items!r}; give a list.")
         require(bool(self.values) != bool(self.between), "Give each expert either values or between.")
         require(len(self.between) in (0, 2), f"between is {list(self.between)}; give the two limits.")
 

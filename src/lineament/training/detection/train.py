@@ -1,9 +1,8 @@
 """Training the detector's two networks, each in rounds between which it looks for its own mistakes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -18,7 +17,7 @@ from lineament.shapes import geometry
 from lineament.stages.network import Network
 from lineament.training.data.lighting import cover, cut_off, relight
 from lineament.training.detection.patches import SMALLEST, Cutter, Picture, Scene, usual_aspect, window_round
-from lineament.training.settings import Settings, setting
+from lineament.training.settings import Settings, within
 from lineament.training.solvers.descent import NetworkTrainer, Plan
 
 _STEP, _OBJECTS = 128, 48  # samples in one step of descent, and how many of them show an object
@@ -27,19 +26,18 @@ _SCENES, _MEMORY = 15_000, 2 * 10**9
 Propose = Callable[[Pixels, np.random.Generator], Array]
 
 
-@dataclass(frozen=True)
-class DetectorSettings(Settings):
+class DetectorSettings(Settings, frozen=True):
     """See docs/training.md."""
 
-    kind: str = setting("auto", choices=("auto", "face", "whole", "train"))
-    scanner_samples: int = setting(200_000, 1000, 10**9)
-    verifier_samples: int = setting(150_000, 1000, 10**9)
-    rounds: int = setting(5, 1, 100)
-    width: int = setting(32, choices=(16, 32, 48, 64))
-    roll: float = setting(13.0, 0, 90)
-    scan_threshold: float = setting(-0.5, -20, 20)
-    doubtful: float = setting(-1.0, -20, 20)
-    sure: float = setting(2.0, -20, 20)
+    kind: Literal["auto", "face", "whole", "train"] = "auto"
+    scanner_samples: Annotated[int, within(1000, 10**9)] = 200_000
+    verifier_samples: Annotated[int, within(1000, 10**9)] = 150_000
+    rounds: Annotated[int, within(1, 100)] = 5
+    width: Literal[16, 32, 48, 64] = 32
+    roll: Annotated[float, within(0, 90)] = 13.0
+    scan_threshold: Annotated[float, within(-20, 20)] = -0.5
+    doubtful: Annotated[float, within(-20, 20)] = -1.0
+    sure: Annotated[float, within(-20, 20)] = 2.0
 
 
 class _Pool(NamedTuple):

@@ -1,8 +1,9 @@
 """Training the confidence on right and wrong fits, and calibrating it on held-out objects."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -14,9 +15,20 @@ from lineament.stages.histogram import SiteNetwork
 from lineament.stages.stage import ShapeBatch
 from lineament.training.data.samples import BATCH, Batch, Samples
 from lineament.training.data.sources import Sources
-from lineament.training.settings import setting
 from lineament.training.state import TrainingState
-from lineament.training.trainers.histogram import Examples, SiteNetworkTrainer
+from lineament.training.trainers.histogram import (
+    Cell,
+    Decay,
+    Dropout,
+    Examples,
+    LocalWidth,
+    Rate,
+    Repeats,
+    SampleCount,
+    SiteCount,
+    SiteNetworkTrainer,
+    Width,
+)
 
 _WRONG = 6  # starts of each wrong kind that are added to a batch
 
@@ -25,18 +37,17 @@ def normaliser_for(layout: Layout) -> str:
     return metrics.default_normaliser(layout) if len(layout) > 1 else "box"
 
 
-@dataclass(frozen=True)
-class ConfidenceTrainer(SiteNetworkTrainer):
+class ConfidenceTrainer(SiteNetworkTrainer, frozen=True):
     kind = "confidence"
-    sites: int = setting(40, 1, 256)
-    cell: float = setting(0.04, 0.005, 0.5)
-    local: int = setting(16, 16, 128)
-    hidden: tuple[int, ...] = setting((128,), 16, 1024)
-    samples: int = setting(30_000, 1, 10**8)
-    repeats: int = setting(3, 1, 16)
-    rate: float = setting(0.003, 1e-5, 0.1)
-    decay: float = setting(0.2, 0, 10)
-    dropout: float = setting(0.1, 0, 0.8)
+    sites: SiteCount = 40
+    cell: Cell = 0.04
+    local: LocalWidth = 16
+    hidden: tuple[Width, ...] = (128,)
+    samples: SampleCount = 30_000
+    repeats: Repeats = 3
+    rate: Rate = 0.003
+    decay: Decay = 0.2
+    dropout: Dropout = 0.1
 
     def learn(self, state: TrainingState, held_out: Sources) -> Confidence:
         sites, points = self.place_sites(state), len(state.reference)
@@ -105,10 +116,12 @@ def _wrong_starts(state: TrainingState, batch: Batch, rng: np.random.Generator) 
 
 def _calibrate(state: TrainingState, reader: SiteNetwork, held_out: Sources, most: int) -> Floats:
     """Platt scaling, on objects that neither the cascade nor the reader has seen."""
-    usual = replace(state.samples.settings, fresh=True, start="mean", ripple=0.0, turn=0.0, balance=0.0)
+    usual = structs.replace(
+        state.samples.settings, fresh=True, start="mean", ripple=0.0, turn=0.0, balance=0.0
+    )
     # A good cascade hardly ever fails from its usual starts, which would leave low scores undetermined.
     zoom = tuple(float(np.clip(factor**2, 0.2, 5)) for factor in usual.zoom)
-    strayed = replace(usual, shift=min(3 * usual.shift, 1), zoom=zoom, roll=min(2 * usual.roll, 180))
+    strayed = structs.replace(usual, shift=min(3 * usual.shift, 1), zoom=zoom, roll=min(2 * usual.roll, 180))
     layout = replace(state.samples.layout, mirror=None)
     rows: list[Array] = []
 

@@ -1,14 +1,12 @@
 """Training pose experts: an estimator of the label, and the same stages on each expert's own samples."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Literal
 
 import numpy as np
 from scipy.special import softmax
 
-from lineament.core.errors import require
 from lineament.core.layouts import Layout
 from lineament.core.types import Array, Floats
 from lineament.stages.crop import Crop
@@ -18,21 +16,27 @@ from lineament.stages.stage import Stage
 from lineament.training.data.mean_shape import MeanShape
 from lineament.training.data.samples import Batch, Samples
 from lineament.training.data.subsets import Subset, SubsetSettings, subsets
-from lineament.training.settings import setting
 from lineament.training.state import Trainer, TrainingState
-from lineament.training.trainers.box import CROPS
-from lineament.training.trainers.histogram import Examples, SiteNetworkTrainer
+from lineament.training.trainers.framing import CROPS
+from lineament.training.trainers.histogram import (
+    Cell,
+    Examples,
+    LocalWidth,
+    SampleCount,
+    SiteCount,
+    SiteNetworkTrainer,
+    Width,
+)
 
 
-@dataclass(frozen=True)
-class EstimatorTrainer(SiteNetworkTrainer):
+class EstimatorTrainer(SiteNetworkTrainer, frozen=True):
     kind = "estimator"
-    sites: int = setting(16, 1, 256)
-    cell: float = setting(0.12, 0.005, 0.5)
-    local: int = setting(16, 16, 128)
-    hidden: tuple[int, ...] = setting((64,), 16, 1024)
-    samples: int = setting(30_000, 1, 10**8)
-    repeats: int = setting(1, 1, 1)
+    sites: SiteCount = 16
+    cell: Cell = 0.12
+    local: LocalWidth = 16
+    hidden: tuple[Width, ...] = (64,)
+    samples: SampleCount = 30_000
+    repeats: Literal[1] = 1
 
     def learn(self, state: TrainingState, own: list[Subset]) -> SiteNetwork:
         """Cross-entropy. An object counts equally for each expert that holds it."""
@@ -47,29 +51,15 @@ class EstimatorTrainer(SiteNetworkTrainer):
         return self.descend(state, sites, examples, lambda out, shares: softmax(out, 1) - shares, len(own))
 
 
-@dataclass(frozen=True)
-class ExpertTrainer(Trainer):
+class ExpertTrainer(Trainer, frozen=True):
     """See docs/papers.md."""
 
     kind = "experts"
-    label: str = setting("pose")
-    mirror: bool = setting(False)
+    label: str = "pose"
+    mirror: bool = False
     experts: tuple[SubsetSettings, ...] = ()
-    estimator: EstimatorTrainer = field(default_factory=EstimatorTrainer)
+    estimator: EstimatorTrainer = EstimatorTrainer()
     stages: tuple[Trainer, ...] = ()
-
-    @classmethod
-    def from_table(cls, table: Mapping[str, Any]) -> Self:
-        from lineament.training.recipe import read_stages  # whose table of trainers holds this one
-
-        experts = table.get("experts", ())
-        require(isinstance(experts, list | tuple), f"experts is {experts!r}; give a list of tables.")
-        nested = {
-            "experts": [SubsetSettings.from_table(expert) for expert in experts],
-            "estimator": EstimatorTrainer.from_table(table.get("estimator", {})),
-            "stages": read_stages(table.get("stages")),
-        }
-        return super().from_table({**table, **nested})
 
     def check(self, earlier: list[Trainer], samples: Samples) -> None:
         earlier = [_Made(t.train(TrainingState(samples, 0))) if t.kind in CROPS else t for t in earlier]
@@ -94,7 +84,7 @@ class ExpertTrainer(Trainer):
 
         for k, subset in enumerate(own):
             whole = _limited(state, subset.objects, self.mirror)
-            inner = _ExpertCourse(
+            inner = _ExpertState(
                 _of_points(whole.samples, subset.points),
                 state.seed,
                 list(state.stages),
@@ -109,8 +99,7 @@ class ExpertTrainer(Trainer):
         return ExpertStage(self.label, estimator, tuple(experts))
 
 
-@dataclass(frozen=True)
-class _Made(Trainer):
+class _Made(Trainer, frozen=True):
     """A crop round all the points, which keeps its size for an expert that has only some."""
 
     kind = "crop"
@@ -121,7 +110,7 @@ class _Made(Trainer):
 
 
 @dataclass(kw_only=True)
-class _ExpertCourse(TrainingState):
+class _ExpertState(TrainingState):
     """It begins with the stages of `whole`, which move all the points, and goes on with only `points`."""
 
     whole: TrainingState
@@ -157,6 +146,6 @@ def _limited(state: TrainingState, objects: Array, mirror: bool) -> TrainingStat
     """The same state, for only these objects."""
     samples = _of_objects(state.samples, objects, mirror)
     state = replace(state, samples=samples, report=lambda _: None, _reached={})
-    if isinstance(state, _ExpertCourse):
+    if isinstance(state, _ExpertState):
         state.whole = _limited(state.whole, objects, mirror)
     return state

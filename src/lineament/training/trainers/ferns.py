@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import Annotated
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from lineament.shapes.geometry import as_complex
 from lineament.stages.crop import poses
 from lineament.stages.ferns import FernStage, Probes, Regressor
 from lineament.training.data.samples import BATCH, Batch
-from lineament.training.settings import setting
+from lineament.training.settings import within
 from lineament.training.solvers.boosting import Booster
 from lineament.training.state import Trainer, TrainingState
 from lineament.training.trainers.histogram import label_lean
@@ -47,26 +48,24 @@ class _Pictures:
             yield np.ascontiguousarray(group.read(prepared, shapes, turns, self.shapes.shape[1]), np.float32)
 
 
-@dataclass(frozen=True)
-class FernTrainer(Trainer):
+class FernTrainer(Trainer, frozen=True):
     """The defaults are the paper's T, K, F, p, beta, super- and sub-sampling. See docs/papers.md."""
 
     kind = "ferns"
-    channels: tuple[str, ...] = setting(("pixel", "region", "gradient"))
-    rounds: int = setting(10, 1, 100)
-    ferns: int = setting(500, 1, 5000)
-    depth: int = setting(5, 1, 8)
-    positions: int = setting(400, 2, 2000)
-    shrinkage: float = setting(1000.0, 0, 1e6)
-    pictures: int = setting(1, 1, 1000)
-    supersample: int = setting(20, 1, 1000)
-    subsample: float = setting(0.6, 0.01, 1)
-    radius: tuple[float, ...] = setting((0.4, 0.15), 0.001, 2)
-    region: float = setting(0.04, 0, 0.5)
-    components: int = setting(64, 1, 512)
+    channels: tuple[str, ...] = ("pixel", "region", "gradient")
+    rounds: Annotated[int, within(1, 100)] = 10
+    ferns: Annotated[int, within(1, 5000)] = 500
+    depth: Annotated[int, within(1, 8)] = 5
+    positions: Annotated[int, within(2, 2000)] = 400
+    shrinkage: Annotated[float, within(0, 1e6)] = 1000.0
+    pictures: Annotated[int, within(1, 1000)] = 1
+    supersample: Annotated[int, within(1, 1000)] = 20
+    subsample: Annotated[float, within(0.01, 1)] = 0.6
+    radius: tuple[Annotated[float, within(0.001, 2)], ...] = (0.4, 0.15)
+    region: Annotated[float, within(0, 0.5)] = 0.04
+    components: Annotated[int, within(1, 512)] = 64
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         require(
             0 < len(self.channels) == len(set(self.channels)), "Name at least one channel, and each once."
         )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from typing import Annotated
 
 import numpy as np
 
@@ -15,11 +16,11 @@ from lineament.core.types import Array, Floats
 from lineament.stages.crop import MAX_SIDE, Crop
 from lineament.stages.filters import FilterStage, Level, middle_of
 from lineament.training.data.samples import BATCH, Batch, Samples
-from lineament.training.settings import setting
+from lineament.training.settings import within
 from lineament.training.solvers.correlation import SOLVERS, Solver
 from lineament.training.solvers.spread import Spread
 from lineament.training.state import Trainer, TrainingState
-from lineament.training.trainers.box import CROPS
+from lineament.training.trainers.framing import CROPS
 from lineament.training.trainers.histogram import label_lean
 
 _MEMORY = 4 * 2**30  # for the running sums
@@ -38,32 +39,33 @@ class _Plan:
     scanned: int  # the side of the crop, if the level searches all of it; else 0
 
 
-@dataclass(frozen=True)
-class FilterTrainer(Trainer):
+class FilterTrainer(Trainer, frozen=True):
     """Lengths are in pixels of the crop. See docs/papers.md."""
 
     kind = "filters"
-    channels: str = setting("gabor", choices=tuple(BANKS))
-    levels: tuple[int, ...] = setting((128, 64, 32, 16, 8), 4, MAX_SIDE)
-    solvers: tuple[str, ...] = setting(("mccf",), choices=tuple(SOLVERS))
-    cell: int = setting(2, 1, 2)
-    cycles: tuple[int, ...] = setting((14, 7), 1, MAX_SIDE)
-    window: float = setting(1.0, 0, 4)
-    variance: float = setting(4.0, 0.1, 100)
-    ridge: float = setting(70.0, 1e-3, 1e7)
-    jitter: float = setting(0.125, 0, 0.5)
-    search: float = setting(0.125, 0.01, 0.5)
-    pictures: int = setting(1, 1, 1000)
-    constraint: float = setting(0.0, 0, 100)
+    channels: str = "gabor"
+    levels: tuple[Annotated[int, within(4, MAX_SIDE)], ...] = (128, 64, 32, 16, 8)
+    solvers: tuple[str, ...] = ("mccf",)
+    cell: Annotated[int, within(1, 2)] = 2
+    cycles: tuple[Annotated[int, within(1, MAX_SIDE)], ...] = (14, 7)
+    window: Annotated[float, within(0, 4)] = 1.0
+    variance: Annotated[float, within(0.1, 100)] = 4.0
+    ridge: Annotated[float, within(1e-3, 1e7)] = 70.0
+    jitter: Annotated[float, within(0, 0.5)] = 0.125
+    search: Annotated[float, within(0.01, 0.5)] = 0.125
+    pictures: Annotated[int, within(1, 1000)] = 1
+    constraint: Annotated[float, within(0, 100)] = 0.0
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         count = len(self.levels)
         require(0 < count <= 16, f"There are {count} levels; list 1 to 16 sizes.")
         require(list(self.levels) == sorted(self.levels)[::-1], "levels must go from large to small.")
         for name in ("solvers", "cycles"):
             require(getattr(self, name), f"{name} is empty; list at least one, which later levels repeat.")
         require(len(self.solvers) <= count, f"There are {len(self.solvers)} solvers for {count} levels.")
+        for solver in self.solvers:
+            require(solver in SOLVERS, f"solvers has {solver!r}; use {', '.join(SOLVERS)}.")
+        require(self.channels in BANKS, f"channels is {self.channels!r}; use {', '.join(BANKS)}.")
         cells = BANKS[self.channels].cells
         require(self.cell in cells, f"The {self.channels} channels need cell = {cells[0]}.")
 

@@ -1,8 +1,8 @@
 """Training histogram stages, on a stream of samples that never repeats."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
+from typing import Annotated
 
 import numpy as np
 
@@ -12,32 +12,40 @@ from lineament.shapes.metrics import placed_mean
 from lineament.stages.histogram import HistogramStage, SiteNetwork, Sites
 from lineament.stages.network import BLOCK
 from lineament.training.data.samples import BATCH, Batch
-from lineament.training.settings import setting
+from lineament.training.settings import within
 from lineament.training.solvers.descent import NetworkTrainer, Plan
 from lineament.training.state import Trainer, TrainingState
 
 _STEP = 128  # samples in one step of descent
 _SHUFFLED = 256  # batches that are shuffled together
 Examples = tuple[Pixels, Array]  # descriptors, and what the network should learn from them
+# The bounds that every network on histograms shares, whatever its defaults.
+SiteCount = Annotated[int, within(1, 256)]
+Cell = Annotated[float, within(0.005, 0.5)]
+Width = Annotated[int, within(BLOCK, 1024)]
+LocalWidth = Annotated[int, within(BLOCK, 128)]
+SampleCount = Annotated[int, within(1, 10**8)]
+Repeats = Annotated[int, within(1, 16)]
+Rate = Annotated[float, within(1e-5, 0.1)]
+Decay = Annotated[float, within(0, 10)]
+Dropout = Annotated[float, within(0, 0.8)]
 
 
-@dataclass(frozen=True)
-class SiteNetworkTrainer(Trainer):
+class SiteNetworkTrainer(Trainer, frozen=True):
     """A network on histograms. Lengths are in object sizes. See docs/training.md."""
 
-    sites: int = setting(68, 1, 256)
-    cell: float = setting(0.05, 0.005, 0.5)
-    outer: float = setting(2.0, 0.5, 4)
-    local: int = setting(32, BLOCK, 128)
-    hidden: tuple[int, ...] = setting((), BLOCK, 1024)
-    samples: int = setting(200_000, 1, 10**8)
-    repeats: int = setting(2, 1, 16)
-    rate: float = setting(0.002, 1e-5, 0.1)
-    decay: float = setting(0.5, 0, 10)
-    dropout: float = setting(0.2, 0, 0.8)
+    sites: SiteCount = 68
+    cell: Cell = 0.05
+    outer: Annotated[float, within(0.5, 4)] = 2.0
+    local: LocalWidth = 32
+    hidden: tuple[Width, ...] = ()
+    samples: SampleCount = 200_000
+    repeats: Repeats = 2
+    rate: Rate = 0.002
+    decay: Decay = 0.5
+    dropout: Dropout = 0.2
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         whole = all(width % BLOCK == 0 for width in (self.local, *self.hidden))
         require(whole, f"local and hidden must be multiples of {BLOCK}.")
 
@@ -83,10 +91,9 @@ class SiteNetworkTrainer(Trainer):
         return SiteNetwork(sites, learner.export(typical, output_scale))
 
 
-@dataclass(frozen=True)
-class HistogramTrainer(SiteNetworkTrainer):
+class HistogramTrainer(SiteNetworkTrainer, frozen=True):
     kind = "histogram"
-    shake: float = setting(0.7, 0, 4)
+    shake: Annotated[float, within(0, 4)] = 0.7
 
     def train(self, state: TrainingState) -> HistogramStage:
         sites = self.place_sites(state)
