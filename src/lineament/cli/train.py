@@ -18,14 +18,14 @@ def train(
 ) -> None:
     """Train a model on your own points. After an interruption, the same command resumes."""
     from lineament.core.errors import require
+    from lineament.core.files import claiming
     from lineament.datasets.io import is_input, read_dataset
     from lineament.training.train import train as train_model
 
-    require(not out.is_dir(), f"{out} is a folder. Name the model file, such as {out / 'model.safetensors'}.")
-    require(overwrite or not out.exists(), f"{out} exists. Choose another name, or add --overwrite.")
-    labelled = read_dataset(data, skip_absent=skip_absent)
-    require(not is_input(out, labelled), f"{out} is part of the training data. Choose another name.")
-    checkpoint = out.with_name(f"{out.name}.checkpoint")
-    train_model(labelled, recipe, seed, checkpoint=checkpoint).save(out)
-    checkpoint.unlink()
+    checkpoint = Path(f"{out}.checkpoint")
+    with claiming(out, overwrite=overwrite, inputs=[data, recipe]):
+        labelled = read_dataset(data, skip_absent=skip_absent)
+        require(not is_input(out, labelled), f"{out} is part of the training data. Choose another name.")
+        train_model(labelled, recipe, seed, checkpoint=checkpoint).save(out)
+        checkpoint.unlink()
     typer.echo(f"Wrote {out}")

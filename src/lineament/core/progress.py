@@ -2,40 +2,83 @@
 
 import sys
 import time
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 
+Item = TypeVar("Item")
 _LOG_SECONDS = 10
 
 
 class Progress(ExitStack):
-    def __init__(self, visible: bool, total: int | None = None, done: int = 0, *, bar: bool = True) -> None:
+    """Counts things of the `unit`; without one, it shows a percentage. Use it in a `with` block."""
+
+    def __init__(
+        self,
+        visible: bool,
+        total: float | None = None,
+        done: float = 0,
+        *,
+        label: str = "Detecting",
+        unit: str | None = "images",
+        bar: bool = True,
+    ) -> None:
         super().__init__()
-        self._visible, self._total, self._before, self._done = visible, total, done, done
+        self.total, self.done, self._before = total, done, done
+        self._visible, self._label, self._unit = visible, label, unit
         self._started = self._logged = time.monotonic()
         self._bar: Any = None
-        if visible and bar and total != 1 and sys.stderr.isatty():
+        if visible and bar and (total != 1 or not unit) and sys.stderr.isatty():
             from rich import console, progress  # which a single photograph need not wait for
 
-            columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
-            terminal = console.Console(stderr=True)
             self._bar = self.enter_context(
-                progress.Progress("Images", *columns, console=terminal, transient=True, redirect_stdout=False)
+                progress.Progress(
+                    progress.TextColumn("{task.description}", markup=False),
+                    progress.BarColumn(),
+                    progress.MofNCompleteColumn() if unit else progress.TaskProgressColumn(),
+                    progress.TimeRemainingColumn(),
+                    console=console.Console(stderr=True),
+                    transient=True,
+                    redirect_stdout=False,
+                    speed_estimate_period=600,
+                )
             )
-            self._task = self._bar.add_task("", total=total, completed=done)
+            self._task = self._bar.add_task(label, total=total, completed=done)
 
     def say(self, message: str) -> None:
         if self._visible:
-            # A file's name could hold a line break, or codes that a terminal obeys.
-            print("".join(c if c.isprintable() else repr(c)[1:-1] for c in message), file=sys.stderr)
+            with suppress(OSError):  # a log that is full or closed must not cost the work
+                # A file's name could hold a line break, or codes that a terminal obeys.
+                print("".join(c if c.isprintable() else repr(c)[1:-1] for c in message), file=sys.stderr)
 
-    def advance(self) -> None:
-        self._done += 1
+    def begin(self, label: str) -> None:
+        """Name the step that starts now."""
+        self._label = label
+        self._show(now=True)
+
+    def advance(self, amount: float = 1) -> None:
+        self.done += amount
+        self._show(now=False)
+
+    def over(self, items: Iterable[Item]) -> Iterator[Item]:
+        """The items, each counted as it comes. The bar ends with them."""
+        with self:
+            for item in items:
+                self.advance()
+                yield item
+
+    def _show(self, now: bool) -> None:
         if self._bar:
-            self._bar.advance(self._task)
-        elif (now := time.monotonic()) >= self._logged + _LOG_SECONDS:
-            self._logged, rate = now, (self._done - self._before) / (now - self._started)
-            left = self._total and timedelta(seconds=round((self._total - self._done) / rate))
-            of = f" of {self._total:,} images, {left} left" if self._total else " images"
-            self.say(f"{self._done:,}{of} ({rate:.1f} a second)")
+            self._bar.update(self._task, description=self._label, completed=self.done, total=self.total)
+        elif now or time.monotonic() >= self._logged + _LOG_SECONDS:
+            self._logged = time.monotonic()
+            rate = (self.done - self._before) / max(self._logged - self._started, 1e-6)
+            if self._unit:
+                of = f" of {self.total:,.0f}" if self.total else ""
+                state = f"{self.done:,.0f}{of} {self._unit}, {rate:.1f} a second"
+            else:
+                state = f"{self.done / (self.total or 1):.0%} done"
+            if self.total and rate > 0:
+                state += f", about {timedelta(seconds=round(max(self.total - self.done, 0) / rate))} left"
+            self.say(f"{self._label} ({state})")

@@ -6,14 +6,13 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
 from lineament.compute.threads import ordered_map
 from lineament.core.errors import require
 from lineament.core.files import PathLike
 from lineament.core.images import read_image
 from lineament.core.layouts import Layout
+from lineament.core.progress import Progress
 from lineament.core.types import Array
 from lineament.datasets.check import check_dataset
 from lineament.datasets.dataset import Annotation, Dataset
@@ -71,8 +70,7 @@ def cross_validate(
     position = {annotation: i for i, annotation in enumerate(data.annotations)}
     fold_of, unlabelled = np.empty(len(data), int), 0
     for fold, (training, held_out) in enumerate(data.folds(folds, seed)):
-        if progress:
-            Console(stderr=True).print(f"Fold {fold + 1} of {folds}")
+        Progress(progress, bar=False).say(f"Fold {fold + 1} of {folds}")
         model = train(training, recipe=recipe, seed=seed, progress=progress)
         rows = [position[annotation] for annotation in held_out.annotations]
         report.predicted[rows], extra = _predict(model, held_out, detect, progress)
@@ -141,7 +139,5 @@ def _predict(model: Model, data: Dataset, detect: bool, progress: bool) -> tuple
         return unlabelled
 
     images = data.by_image().values()
-    console = Console(stderr=True)
-    quiet = not (progress and console.is_terminal)
-    counts = track(ordered_map(fill, images), "Evaluating", len(images), console=console, disable=quiet)
+    counts = Progress(progress, len(images), label="Evaluating").over(ordered_map(fill, images))
     return predicted, sum(counts)
