@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from contextlib import suppress
 
 import typer
 
@@ -13,7 +14,7 @@ from lineament.cli.evaluate import evaluate
 from lineament.cli.info import info
 from lineament.cli.track import track
 from lineament.cli.train import train
-from lineament.core.errors import LineamentError
+from lineament.core.errors import explained
 
 app = typer.Typer(
     help="Faces and their landmarks on a CPU, and training on your own points.",
@@ -32,8 +33,13 @@ def main() -> None:
     gc.set_threshold(200_000)
     try:
         app()
-    except LineamentError as error:
-        print(f"Error: {' '.join(str(error).splitlines())}", file=sys.stderr)
+    except Exception as error:
+        if not (line := explained(error)):
+            raise
+        with suppress(OSError):
+            print(f"Error: {line}", file=sys.stderr)
+        if isinstance(error, OSError):
+            sys.stdout = None  # or Python would try again to write what it holds, and complain
         sys.exit(1)
     finally:
         gc.freeze()
