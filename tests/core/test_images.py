@@ -24,6 +24,15 @@ def encoded(picture, kind, **options):
     return file.getvalue()
 
 
+def in_palette():
+    """A picture of 256 colours, and its pixels. Which colours a quantiser would pick is not ours to test."""
+    rng = np.random.default_rng(0)
+    colours, indices = (rng.integers(256, size=shape, dtype=np.uint8) for shape in ((256, 3), (48, 64)))
+    picture = Image.fromarray(indices)
+    picture.putpalette(colours.tobytes())
+    return picture, colours[indices]
+
+
 def distance(pixels, expected):
     assert pixels.shape == expected.shape
     return abs(pixels.astype(int) - expected).mean()
@@ -77,14 +86,15 @@ def test_a_garbled_exif_block_does_not_cost_the_picture(kind):
 def test_each_colour_mode_gives_the_8_bit_copy(mode, kind):
     expected = GREY if mode.startswith("L") else RGB
     picture = Image.fromarray(expected.squeeze())
-    picture = picture.quantize() if mode == "P" else picture.convert(mode)
+    picture, expected = in_palette() if mode == "P" else (picture.convert(mode), expected)
     assert distance(read_image(encoded(picture, kind)), expected) < 4
 
 
 def test_a_palette_with_transparency_is_read_without_a_warning():
-    file = encoded(Image.fromarray(RGB).quantize(), "PNG", transparency=bytes(range(256)))
+    picture, expected = in_palette()
+    file = encoded(picture, "PNG", transparency=bytes([255] * 255 + [254]))
     with warnings.catch_warnings(action="error"):
-        assert distance(read_image(file), RGB) < 4
+        np.testing.assert_allclose(read_image(file).astype(int), expected, atol=1)
 
 
 def test_heic_is_read_upright(tmp_path):
