@@ -4,7 +4,6 @@ import threading
 
 import numpy as np
 import pytest
-from numba.core import caching
 
 from lineament.compute import kernels
 from lineament.compute.kernels import clamp, kernel
@@ -26,21 +25,10 @@ def test_dividing_by_zero_gives_a_nan_that_kernels_can_see():
     assert kernel(lambda a, b: np.isnan(a / b))(0.0, 0.0)
 
 
-def test_a_kernel_compiles_on_first_use_and_is_cached():
+def test_a_kernel_compiles_on_first_use():
     double = kernel(lambda x: 2 * x)
     assert not double.signatures
     assert double(4) == 8
-    assert double.stats.cache_path
-
-
-def test_a_kernel_works_where_no_cache_folder_is_writable(monkeypatch):
-    def refuse(_):
-        raise PermissionError
-
-    monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse)
-    triple = kernel(lambda x: 3 * x)
-    assert triple(4) == 12
-    assert not triple.stats.cache_path
 
 
 @kernel

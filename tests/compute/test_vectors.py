@@ -6,7 +6,6 @@ import pytest
 
 from lineament.compute import vectors as v
 
-# Not cached, because Numba's cache would not notice a change in vectors.py.
 compiled = numba.njit
 rng = np.random.default_rng(0)
 

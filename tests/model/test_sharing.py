@@ -74,7 +74,7 @@ def test_an_install_without_a_writable_cache_gives_the_same_points(default, port
     )
     source, points = json.loads(python(code, cwd=tmp_path, env=os.environ | blocked))
     assert Path(source).parent.samefile(package)
-    assert not list(tmp_path.rglob("*.nbi"))
+    assert not list(tmp_path.rglob("*.kernel"))
     np.testing.assert_allclose(points, default.predict(portrait, [hopper.box])[0].points, atol=0.2)
 
 

@@ -7,21 +7,27 @@ from typing import Any
 import numba
 from numba.core import event
 
+from lineament.compute.cache import KernelCache
+
 # Of fast math, only what keeps NaN comparisons true to IEEE: the clamps that guard memory rely on them.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz"}}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "nsz"},
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, release the GIL, and cache the machine code wherever a folder is writable."""
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:
-        return numba.njit(**_OPTIONS)(function)
+    compiled: Any = numba.njit(**_OPTIONS)(function)
+    compiled._cache = KernelCache(function)
+    return compiled
 
 
 def inner(function: Callable[..., Any]) -> Any:
     """A part of a kernel. Leaving out the wrapper that Python would need shortens the first run."""
-    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
     return numba.njit(**_OPTIONS, **options)(function)
 
 

@@ -2,7 +2,6 @@
 
 A vector has a fixed number of lanes, and LLVM maps it onto whatever registers the processor has. Arrays
 are addressed by flat position and must be C-contiguous. NUMBA_BOUNDSCHECK=1 checks these accesses too.
-After editing this file, clear Numba's cache: it does not notice changes in other files.
 """
 
 import operator
