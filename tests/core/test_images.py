@@ -1,5 +1,8 @@
 import io
+import os
 import struct
+import subprocess
+import sys
 import warnings
 import zlib
 
@@ -10,7 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from lineament import LineamentError
-from lineament.core.images import image_size, read_image, read_region, read_rgb
+from lineament.core.images import image_size, read_first_page, read_image, read_region, read_rgb
 
 _Y, _X = np.mgrid[:48, :64]
 RGB = np.stack([_X * 4, _Y * 5, 255 - 2 * _X - _Y], -1).astype(np.uint8)
@@ -127,7 +130,9 @@ def test_16_bit_colour_is_not_clipped_and_keeps_its_detail(depth):
 
 
 ARRAYS = {
-    "alpha": np.dstack([RGB, GREY]),
+    "opaque": np.dstack([RGB, np.full_like(GREY, 255)]),
+    "opaque floats": np.dstack([RGB / 255, np.ones(GREY.shape)]),
+    "padded": np.dstack([RGB, 0 * GREY]),
     "strided": RGB.repeat(2, 1)[:, ::2],
     "reversed channels": RGB[..., ::-1].copy()[..., ::-1],
     "fortran": np.asfortranarray(RGB),
@@ -257,3 +262,155 @@ def test_a_png_s_size_follows_its_exif_and_without_one_needs_no_decoding(place, 
     if place == "nowhere":
         monkeypatch.setattr("PIL.ImageFile.ImageFile.load", lambda _: pytest.fail("It was decoded."))
     assert image_size(png) == upright == ((30, 20) if place == "nowhere" else (20, 30))
+
+
+def erased(mode):
+    """The picture with its left half made transparent."""
+    picture = Image.fromarray(RGB).convert(mode)
+    picture.putalpha(Image.fromarray(np.uint8(255 * (_X >= 32))))
+    return picture
+
+
+def deep_png(values, colour):
+    return png(64, 48, 16, colour, [row.astype(">u2").tobytes() for row in values])
+
+
+ERASED = {
+    **{kind: lambda kind=kind: encoded(erased("RGB"), kind) for kind in ("PNG", "TIFF")},
+    "WEBP": lambda: encoded(erased("RGB"), "WEBP", lossless=True, exact=True),
+    "grey": lambda: encoded(erased("L"), "PNG"),
+    "palette": lambda: encoded(erased("RGB").quantize(), "PNG"),
+    "colour key": lambda: encoded(Image.fromarray(GREY[..., 0] * (_X >= 32)), "PNG", transparency=0),
+    "16 bits": lambda: deep_png(np.uint16(erased("RGB")) * 257, 6),
+    "16-bit grey": lambda: deep_png(np.uint16(erased("L")) * 257, 4),
+    "PIL": lambda: erased("RGB"),
+    "array": lambda: np.asarray(erased("RGB")),
+    "floats": lambda: np.asarray(erased("RGB")) / 255,
+}
+
+
+@pytest.mark.parametrize("kind", ERASED)
+def test_what_is_transparent_is_white(kind):
+    image = ERASED[kind]()
+    pixels = read_image(image)
+    assert pixels[1:, :32].min() == 255 and pixels[:, 32:].mean() < 200
+    assert np.min(read_region(image, 2, 2, 20, 20)) == 255
+
+
+def test_half_transparent_black_is_grey_and_a_wholly_erased_file_shows_nothing():
+    assert read_image(Image.new("LA", (2, 2), (0, 128))).max() == 127
+    assert read_image(encoded(Image.fromarray(np.dstack([RGB, 0 * GREY])), "PNG")).min() == 255
+
+
+@pytest.mark.parametrize("depth", ["12 bits", "10 bits", "a narrow band"])
+@pytest.mark.parametrize("fault", ["hot", "dead", "column", "several"])
+def test_faulty_pixels_do_not_change_the_others(depth, fault):
+    gain, offset = DEEP[depth]
+    deep = RGB.astype(np.uint16) * gain + offset
+    place, value = {
+        "hot": (np.s_[-1, 5], 65535),
+        "dead": (np.s_[-1, 5], 0),
+        "column": (np.s_[:, 5], 65535),
+        "several": (np.s_[-1, 5], [50_000, 60_000, 65535]),
+    }[fault]
+    deep[place] = value
+    for image in (deep, deep_png(deep, 2), np.float32(deep)):
+        assert distance(read_image(image)[:, 6:], RGB[:, 6:]) < 1
+
+
+def test_a_small_bright_object_on_a_dark_ground_is_no_fault():
+    deep = np.random.default_rng(0).integers(0, 300, (480, 640, 3), np.uint16)
+    deep[:24, :32] = RGB[::2, ::2] * np.uint16(257)
+    np.testing.assert_array_equal(read_image(deep)[:24, :32], RGB[::2, ::2])
+
+
+@pytest.mark.parametrize(("dtype", "gain"), [(np.uint8, 1), (np.uint16, 257), (np.float32, 1)])
+def test_a_tiff_in_which_zero_is_white_is_not_a_negative(dtype, gain):
+    file = encoded(Image.fromarray((255 - GREY[..., 0]).astype(dtype) * gain), "TIFF")
+    tag = struct.pack("<HHI", 262, 3, 1)
+    np.testing.assert_array_equal(read_image(file.replace(tag + b"\1", tag + b"\0")), GREY)
+
+
+def test_a_file_s_signed_and_missing_values_are_shown():
+    values = GREY[..., 0] * np.float32(8) - 1024
+    values[5, 0] = np.nan
+    np.testing.assert_array_equal(read_image(encoded(Image.fromarray(values), "TIFF")), GREY)
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_a_jpeg_needs_no_end_marker_but_all_its_pixels(options):
+    rng = np.random.default_rng(0)
+    whole = encoded(Image.fromarray(rng.integers(0, 255, (48, 64, 3), np.uint8)), "JPEG", **options)
+    for trailer in (b"", bytes(500), b"\0\0\1\n" + rng.bytes(5000), b"SEFT\xff\xd8\xff\xe1"):
+        np.testing.assert_array_equal(read_image(whole[:-2] + trailer), read_image(whole))
+    for lacking in (8, 60, 300):
+        with pytest.raises(LineamentError, match="truncated"):
+            read_image(whole[:-lacking])
+
+
+@pytest.mark.parametrize("at", [33, -12])
+def test_a_png_s_broken_or_long_notes_do_not_cost_the_picture(at):
+    whole, long = encoded(Image.fromarray(RGB), "PNG"), b"zTXtnote\0\0" + zlib.compress(bytes(3_000_000))
+    for chunk, checksum in ((b"tEXtnote\0text", 0), (long, zlib.crc32(long))):
+        note = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", checksum)
+        np.testing.assert_array_equal(read_image(whole[:at] + note + whole[at:]), RGB)
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "GIF", "PNG", "WEBP"])
+def test_further_pages_are_not_passed_over_in_silence(kind):
+    file = encoded(Image.fromarray(RGB), kind, save_all=True, append_images=[Image.fromarray(~RGB)])
+    with pytest.warns(UserWarning, match="first page"):
+        assert distance(read_image(file), RGB) < 8
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_a_preview_is_no_page(first):
+    full, preview = Image.fromarray(RGB), Image.fromarray(RGB[::4, ::4])
+    pages = [preview, full] if first else [full, preview]
+    file = encoded(pages[0], "TIFF", save_all=True, append_images=pages[1:], tiffinfo={254: 0})
+    tag = struct.pack("<HHI", 254, 4, 1)
+    at = (file.index if first else file.rindex)(tag) + len(tag)
+    pixels, unread = read_first_page(file[:at] + b"\1" + file[at + 1 :])
+    assert unread is None and distance(pixels, RGB) == 0
+    assert read_first_page(encoded(full, "MPO", save_all=True, append_images=[preview]))[1] is None
+
+
+def test_a_copy_that_was_turned_by_hand_is_not_turned_again():
+    exif = Image.Exif()
+    exif[274], exif[0x8769] = 6, {0xA002: 48, 0xA003: 64}
+    photo = Image.open(io.BytesIO(encoded(Image.fromarray(np.rot90(RGB)), "JPEG", exif=exif, quality=95)))
+    for copy in (photo.convert("RGB"), photo.rotate(-90, expand=True)):
+        assert distance(read_image(copy), RGB) < 3
+        assert distance(np.asarray(read_region(copy, 5, 9, 60, 30)), RGB[9:30, 5:60]) < 3
+
+
+def test_an_open_file_or_pipe_is_an_image(tmp_path):
+    Image.fromarray(RGB).save(tmp_path / "a.png")
+    with (tmp_path / "a.png").open("rb") as file:
+        assert distance(read_image(file), RGB) == distance(read_image(file), RGB) == 0
+    out, into = os.pipe()
+    os.write(into, (tmp_path / "a.png").read_bytes())
+    os.close(into)
+    with os.fdopen(out, "rb") as pipe:
+        assert distance(read_image(pipe), RGB) == 0
+    with (tmp_path / "a.png").open() as text, pytest.raises(LineamentError, match='"rb"'):
+        read_image(text)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "TIFF"])
+def test_the_program_s_own_pixel_limit_is_neither_obeyed_nor_changed(monkeypatch, kind):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    with warnings.catch_warnings(action="error"):
+        assert distance(read_image(encoded(Image.fromarray(RGB), kind)), RGB) < 3
+    assert Image.MAX_IMAGE_PIXELS == 100
+
+
+def test_a_fresh_program_keeps_its_settings_and_reads_heic_under_any_name(tmp_path):
+    pytest.importorskip("pillow_heif").from_pillow(Image.fromarray(RGB)).save(tmp_path / "a.jpg")
+    script = """
+import sys, warnings, numpy, PIL.Image
+before = PIL.Image.MAX_IMAGE_PIXELS, list(warnings.filters)
+from lineament.core.images import read_image
+assert read_image(sys.argv[1]).shape == (48, 64, 3)
+assert before == (PIL.Image.MAX_IMAGE_PIXELS, warnings.filters)"""
+    subprocess.run([sys.executable, "-c", script, tmp_path / "a.jpg"], check=True)

@@ -9,7 +9,7 @@ from PIL import Image
 
 from lineament.core.errors import LineamentError
 from lineament.core.files import PathLike
-from lineament.core.images import ImageLike, read_image
+from lineament.core.images import ImageLike, read_first_page
 from lineament.detection.detector import WholeImage
 from lineament.model.face import Face
 from lineament.model.loading import load
@@ -76,7 +76,7 @@ class Job:
             return Outcome([], task.error)
         faces: list[Face] = []
         try:
-            pixels = read_image(task.image)
+            pixels, unread = read_first_page(task.image)
             faces = self.model.detect(pixels, **self.options)
             drawn = _encoded(draw(pixels, faces), task.drawn_as) if task.drawn_as else None
             crops = [_encoded(face.align(pixels, **self.crop), "PNG") for face in faces if self.crop]
@@ -84,7 +84,7 @@ class Job:
             return Outcome(faces, str(error))
         except MemoryError:
             return Outcome(faces, "There is not enough memory for this image. Scale it down.")
-        return Outcome(faces, None, drawn, tuple(crops))
+        return Outcome(faces, unread, drawn, tuple(crops))
 
 
 def _encoded(picture: Image.Image, format: str) -> bytes:

@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from io import IOBase
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ Inputs = ImageLike | Iterable[ImageLike]
 
 def each_input(inputs: Inputs) -> Iterable[Any]:
     """One image is a batch of one, although strings, bytes and arrays can be iterated."""
-    single = isinstance(inputs, str | bytes) or (isinstance(inputs, np.ndarray) and inputs.ndim < 4)
+    single = isinstance(inputs, str | bytes | IOBase) or (isinstance(inputs, np.ndarray) and inputs.ndim < 4)
     return inputs if isinstance(inputs, Iterable) and not single else [inputs]
 
 
@@ -122,7 +123,7 @@ class Finder:
 
 def _in_memory(image: Any) -> Task:
     """Pixels are taken at once: a generator may refill its array or close its picture for the next item."""
-    if not isinstance(image, np.ndarray | Image.Image):
+    if not isinstance(image, np.ndarray | Image.Image | IOBase):
         return Task(image)
     try:
         return Task(image, pixels=image.copy() if isinstance(image, np.ndarray) else read_image(image))

@@ -21,7 +21,6 @@ from lineament.model.cascade import Cascade
 from lineament.model.confidence import Confidence
 from lineament.model.face import Face
 from lineament.model.file import write_parts
-from lineament.model.inputs import read_round
 from lineament.shapes import geometry
 
 _BATCH = 8  # objects whose crops and channels fit in the processor's cache together
@@ -93,7 +92,7 @@ class Model(Part):
     def predict(self, image: ImageLike, boxes: ArrayLike) -> list[Face]:
         """One Face for each (x1, y1, x2, y2), in order. Any detector's boxes will do."""
         given = as_boxes(boxes)
-        pixels = read_round(image, given)
+        pixels = read_image(image)
         check_boxes(given, pixels.shape[1], pixels.shape[0])
         return self.fit_frames(pixels, geometry.box_frames(given), given)
 

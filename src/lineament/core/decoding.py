@@ -1,0 +1,270 @@
+"""Opening image files with Pillow: their limit, their pages, and their upright stored values."""
+
+import io
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO, Any
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from lineament.core.errors import LineamentError, require
+from lineament.core.extras import import_extra
+from lineament.core.mending import bare_png, jpeg_to_last_scan, png_chunks
+from lineament.core.pixels import shown
+from lineament.core.types import Array, Pixels
+
+ImageFile = str | os.PathLike[str] | bytes | IO[bytes]
+
+MAX_PIXELS = 250_000_000
+# Further pictures in other formats are previews, layers or depth maps, which no viewer shows.
+_PAGED = {"TIFF", "GIF", "PNG", "WEBP", "AVIF", "HEIF"}
+_PREVIEW_OR_MASK = 0b101  # of a TIFF page's NewSubfileType
+_Tag = ExifTags.Base
+# What makes each EXIF orientation upright.
+_UPRIGHT = {
+    2: lambda a: a[:, ::-1],
+    3: lambda a: a[::-1, ::-1],
+    4: lambda a: a[::-1],
+    5: lambda a: a.swapaxes(0, 1),
+    6: lambda a: np.rot90(a, -1),
+    7: lambda a: a[::-1, ::-1].swapaxes(0, 1),
+    8: np.rot90,
+}
+# The same in Pillow, which is several times quicker at it.
+_TRANSPOSE = {turn: Image.Transpose(way) for turn, way in zip(_UPRIGHT, (0, 3, 1, 5, 4, 6, 2), strict=True)}
+
+
+class _OwnLimit:
+    """Pillow's pixel limit would refuse 200-megapixel phones, and has no setting for a single call.
+
+    So ours stands in for the program's while any thread reads a header, or decodes a picture above that.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self.programs = threading.Lock(), 0, Image.MAX_IMAGE_PIXELS
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self.programs = Image.MAX_IMAGE_PIXELS
+                Image.MAX_IMAGE_PIXELS = self.programs and max(self.programs, MAX_PIXELS)
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                Image.MAX_IMAGE_PIXELS = self.programs
+
+
+_own_limit = _OwnLimit()
+
+
+def name_of(image: object) -> str:
+    name = os.fspath(image) if isinstance(image, str | os.PathLike) else getattr(image, "name", None)
+    return name if isinstance(name, str) else "the image"
+
+
+@contextmanager
+def opened(image: ImageFile | Image.Image) -> Iterator["Picture"]:
+    """The picture, not yet decoded. Any failure to open or decode it is reported under its name."""
+    name = name_of(image)
+    try:
+        with ExitStack() as stack:
+            yield Picture(image) if isinstance(image, Image.Image) else _open(_file(image, stack))
+    except LineamentError:
+        raise
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise LineamentError(
+            f"Cannot read {name}: it has over {MAX_PIXELS // 10**6} megapixels. Scale it down first."
+        ) from error
+    except Image.UnidentifiedImageError as error:
+        raise LineamentError(f"Cannot read {name}: it is empty or not an image of a known kind.") from error
+    except Exception as error:  # on a damaged file, decoders raise errors of every kind
+        reason = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")
+        raise LineamentError(f"Cannot read {name}: {reason or type(error).__name__}.") from error
+
+
+def _file(image: Any, stack: ExitStack) -> IO[bytes]:
+    if isinstance(image, bytes):
+        return io.BytesIO(image)
+    if isinstance(image, str | os.PathLike):
+        image = stack.enter_context(open(image, "rb"))  # noqa: PTH123, SIM115
+    kind = type(image).__name__
+    require(
+        hasattr(image, "read"), f"An image is a path, bytes, a file, a PIL image or an array, not {kind}."
+    )
+    require(
+        not isinstance(image, io.TextIOBase), f'{name_of(image)} is open as text. Open it with mode "rb".'
+    )
+    try:
+        image.seek(0)
+    except (AttributeError, OSError):  # a pipe or a download
+        return io.BytesIO(image.read())
+    return image
+
+
+def _open(file: IO[bytes]) -> "Picture":
+    head = file.read(64)
+    if re.match(rb"(?s)....ftyp(?!avi[fs])(....)*?he[iv][cxms]", head):
+        import_extra("pillow_heif", "heic").register_heif_opener()
+    with _own_limit:
+        try:
+            return Picture(Image.open(file), file)
+        except (Image.UnidentifiedImageError, ValueError):
+            if not head.startswith(b"\x89PNG"):
+                raise
+        file = io.BytesIO(bare_png(file))
+        return Picture(Image.open(file), file)
+
+
+class Picture:
+    """A file at its first page, or a user's PIL image as it stands."""
+
+    def __init__(self, image: Image.Image, file: IO[bytes] | None = None) -> None:
+        self.image: Any = image
+        self._file = file
+        self._check_size()
+        if file and self._is_extra():
+            next(self.pages())
+
+    def pages(self) -> Iterator[None]:
+        """Turn to each page, or each frame of an animation."""
+        found, paged = False, self._file and self.image.format in _PAGED
+        for index in range(getattr(self.image, "n_frames", 1) if paged else 0):
+            with _own_limit:
+                self.image.seek(index)
+            if not self._is_extra():
+                self._check_size()
+                found = True
+                yield
+        if not found:
+            yield
+
+    def has_more(self) -> bool:
+        """Whether there is more than one page. It may turn the page."""
+        if not (self._file and self.image.format in _PAGED and getattr(self.image, "is_animated", False)):
+            return False
+        with suppress(Exception):  # pages that are damaged or too large go unread too
+            return self.image.format != "TIFF" or sum(1 for _ in zip("12", self.pages(), strict=False)) > 1
+        return True
+
+    def size(self) -> tuple[int, int]:
+        """The upright width and height, from the header."""
+        # Pillow turns a TIFF's size itself, and would decode all of a PNG to look for an orientation.
+        if self.image.format == "TIFF" or (self.image.format == "PNG" and not self._has_exif_chunk()):
+            return self.image.size
+        return self.image.size[::-1] if self.orientation() > 4 else self.image.size
+
+    def orientation(self) -> int:
+        try:
+            exif = self.image.getexif()
+            turn = exif.get(_Tag.Orientation)
+            if turn not in _UPRIGHT:
+                return 1
+        except SyntaxError:  # a garbled EXIF block, which viewers pass over too
+            return 1
+        if turn > 4 and self.image.format is None:
+            # A copy that was turned by hand keeps the tag, but no longer has the shape that the camera noted.
+            noted = exif.get_ifd(ExifTags.IFD.Exif)
+            width, height = noted.get(_Tag.ExifImageWidth), noted.get(_Tag.ExifImageHeight)
+            known = isinstance(width, int) and isinstance(height, int) and width != height
+            if known and abs(self.image.width * width - self.image.height * height) <= width + height:
+                return 1
+        return turn
+
+    def pixels(self) -> Pixels:
+        """The page as a viewer shows it."""
+        tags = getattr(self.image, "tag_v2", {})
+        stored = self.stored()
+        pixels = shown(stored, 1 if stored.dtype.kind == "f" else 256**stored.itemsize - 1)
+        # Pillow inverts WhiteIsZero only up to 8 bits.
+        inverted = stored.itemsize > 1 and tags.get(_Tag.PhotometricInterpretation) == 0
+        return shown(255 - pixels) if inverted else pixels
+
+    def stored(self) -> Array:
+        """The page's upright (H, W, channels) values: grey or RGB, and alpha if there is any."""
+        if (deep := self._deep()) is not None:
+            return deep
+        image = self._loaded()  # which turns a TIFF upright and drops its orientation
+        # ImageOps.exif_transpose also writes the EXIF block anew, and fails on other tags that are malformed.
+        if (turn := self.orientation()) > 1:
+            image = image.transpose(_TRANSPOSE[turn])
+        if image.mode != "F" and not image.mode.startswith("I"):
+            mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
+            mode += "A" * image.has_transparency_data
+            image = image if image.mode == mode else image.convert(mode)
+        values = np.atleast_3d(image)
+        if image.mode == "F" and not (known := np.isfinite(values)).all():  # a map's mark for no data
+            values = np.where(known, values, values[known].min() if known.any() else 0)
+        return values
+
+    def _loaded(self) -> Image.Image:
+        with ExitStack() as stack:
+            if self.image.width * self.image.height > (_own_limit.programs or MAX_PIXELS):
+                stack.enter_context(_own_limit)
+            try:
+                self.image.load()
+                return self.image
+            except (OSError, ValueError):
+                if not (self._file and (whole := self._mended(self._file))):
+                    raise
+                return whole
+
+    def _mended(self, file: IO[bytes]) -> Image.Image | None:
+        if self.image.format == "PNG" and not self.image.is_animated:
+            return Image.open(io.BytesIO(bare_png(file))).copy()
+        if self.image.format not in ("JPEG", "MPO"):
+            return None
+        # The decoder makes up what is lacking. A file is whole if what follows its end changes no pixel.
+        data = jpeg_to_last_scan(self._bytes())
+        one, other = (Image.open(io.BytesIO(data + fill * 64 + b"\xff\xd9")) for fill in (b"\x25", b"\x9a"))
+        return one if one.tobytes() == other.tobytes() else None
+
+    def _deep(self) -> Array | None:
+        """16-bit colour. Pillow keeps only its high byte, in which a 12-bit camera has 16 levels."""
+        image = self.image
+        if not self._file or image.format not in ("PNG", "TIFF"):
+            return None
+        if image.format == "PNG":
+            self._file.seek(24)
+            if self._file.read(1) != b"\x10" or image.is_animated or not _has_channels(image):
+                return None
+            from imagecodecs import png_decode
+
+            values = png_decode(bare_png(self._file))
+            turn = self.orientation() if self._has_exif_chunk() else 1
+        else:
+            tags = image.tag_v2
+            if tags.get(_Tag.BitsPerSample, [0])[0] != 16 or image.mode not in ("RGB", "RGBA"):
+                return None
+            from imagecodecs import tiff_decode
+
+            values, turn = tiff_decode(self._bytes(), index=image.tell()), self.orientation()
+            values = np.moveaxis(values, 0, -1) if tags.get(_Tag.PlanarConfiguration) == 2 else values
+            values = values[..., : len(image.mode)]
+        return _UPRIGHT[turn](values) if turn > 1 else values
+
+    def _bytes(self) -> bytes:
+        assert self._file
+        self._file.seek(0)
+        return self._file.read()
+
+    def _has_exif_chunk(self) -> bool:
+        pattern = rb"eXIf|(tEXt|zTXt|iTXt)(exif\0|Raw profile|XML:)"
+        return not self._file or any(re.match(pattern, head) for _, _, head in png_chunks(self._file))
+
+    def _is_extra(self) -> bool:
+        return bool(getattr(self.image, "tag_v2", {}).get(_Tag.NewSubfileType, 0) & _PREVIEW_OR_MASK)
+
+    def _check_size(self) -> None:
+        if self.image.width * self.image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+
+
+def _has_channels(image: Image.Image) -> bool:
+    return len(image.getbands()) > 1 or image.has_transparency_data
