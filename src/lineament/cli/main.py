@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import warnings
 from contextlib import suppress
 
 import typer
@@ -31,6 +32,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Loading Numba makes many objects and no garbage; searching them is a quarter of a short run.
     gc.set_threshold(200_000)
+    # Pillow remarks on odd metadata, and on a size that is about to be refused.
+    warnings.filterwarnings("ignore", module="PIL")
     try:
         app()
     except Exception as error:
