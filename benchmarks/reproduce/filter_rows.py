@@ -55,7 +55,10 @@ def _traced(own: Lab, trained: Cascade) -> Row:
         away = np.array([np.cos(angle), np.sin(angle)], np.float32)
         steps = [(level, level.size / 8 / free.cell) for level in free.levels[1:]]
         kept.append(
-            [(level.search(maps, truth + away * step)[0] - truth) @ away / step for level, step in steps]
+            [
+                (level.search(free.channel, maps, truth + away * step)[0] - truth) @ away / step
+                for level, step in steps
+            ]
         )
     result = {"kept": np.median(kept, (0, 2))}
     for name, path in paths.items():

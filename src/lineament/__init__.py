@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from lineament.batch import Result as Result
     from lineament.batch import detect_many as detect_many
     from lineament.batch import detect_to_file as detect_to_file
-    from lineament.channels.probes import Channel as Channel
-    from lineament.channels.probes import register_channel as register_channel
+    from lineament.channels.channel import Channel as Channel
+    from lineament.channels.registry import register_channel as register_channel
     from lineament.core.errors import LineamentError as LineamentError
     from lineament.core.layouts import Layout as Layout
     from lineament.datasets.dataset import Annotation as Annotation
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Annotation": "datasets.dataset",
-    "Channel": "channels.probes",
+    "Channel": "channels.channel",
     "Dataset": "datasets.dataset",
     "Face": "model.face",
     "Layout": "core.layouts",
@@ -54,7 +54,7 @@ _HOMES = {
     "load": "model.loading",
     "read_dataset": "datasets.io",
     "read_video": "video.reading",
-    "register_channel": "channels.probes",
+    "register_channel": "channels.registry",
     "train": "training.train",
     "write_dataset": "datasets.io",
 }

@@ -3,14 +3,14 @@ import pytest
 from scipy import ndimage
 
 from lineament import Channel, LineamentError, register_channel
-from lineament.channels.probes import find_channel
+from lineament.channels.registry import find_channel
 
 CROPS = np.random.default_rng(0).uniform(0, 255, (2, 20, 32)).astype(np.float32)
 STANDARD = (CROPS - CROPS.mean((1, 2), keepdims=True)) / CROPS.std((1, 2), keepdims=True)
 
 
 def describe(name, places, extent=(0, 0)):
-    channel, positions = find_channel(name), np.array([places] * 2, np.float32)
+    channel, positions = find_channel("ferns", name), np.array([places] * 2, np.float32)
     return channel.describe(channel.prepare(CROPS), positions, np.array([extent] * len(places), np.float32))
 
 
@@ -32,4 +32,4 @@ def test_a_built_in_channel_cannot_be_replaced_and_an_unknown_one_says_what_to_r
     with pytest.raises(LineamentError, match="built in"):
         register_channel("pixel", Channel(np.add))
     with pytest.raises(LineamentError, match=r"register_channel\('sift'"):
-        find_channel("sift")
+        find_channel("ferns", "sift")

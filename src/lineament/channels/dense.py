@@ -1,29 +1,35 @@
-"""The channels that correlation filters read: maps of the whole crop, with one value in each cell."""
+"""The channels that correlation filters read: maps of the whole crop, with one value in each cell.
 
-from collections.abc import Callable
+They are large, so each takes a (1, height, width) stack of one crop. It gives (1, rows, columns, channels),
+each channel with zero mean and unit variance.
+"""
+
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
-from lineament.channels.orientation import BINS, orientation_levels
+from lineament.channels.orientation import orientation_levels
 from lineament.compute.kernels import kernel
 from lineament.compute.vectors import full, load, total
 from lineament.core.types import Array, Floats
 
 WAVELENGTHS = (3, 6, 12, 24, 48)  # pixels
 ORIENTATIONS = 8
+GABOR_DEPTH = len(WAVELENGTHS) * ORIENTATIONS + 3
 _RADIAL, _ANGULAR = 0.43, 0.33  # deviations, in the logarithm of frequency and in radians
 
 
-class Bank(NamedTuple):
-    planes: Callable[[Floats, int], Floats]  # from one crop and the cell to (channels, rows, columns)
-    channels: int
-    cells: tuple[int, ...] = (1, 2)
+def gabor(crop: Floats, cell: int) -> Floats:
+    return _interleave(gabor_planes(crop[0], cell))
 
-    def maps(self, crop: Floats, cell: int) -> Floats:
-        """(1, rows, columns, channels) of one crop, each channel with zero mean and unit variance."""
-        return _interleave(self.planes(crop, cell))[None]
+
+def hog(crop: Floats, _: int) -> Floats:
+    """Histograms of eight signed directions, normalised by the contrast round them."""
+    return _interleave(np.ascontiguousarray(orientation_levels(crop)[0].transpose(2, 0, 1), np.float32))
+
+
+def intensity(crop: Floats, cell: int) -> Floats:
+    return _interleave(_logarithm(crop[0], cell))
 
 
 def _pooled(plane: Floats, cell: int) -> Floats:
@@ -33,18 +39,18 @@ def _pooled(plane: Floats, cell: int) -> Floats:
     return rows[:, ::2] + rows[:, 1::2]
 
 
-def _intensity(crop: Floats, cell: int) -> Floats:
-    """Power-normalised: the logarithm, which Bank.maps then standardises."""
+def _logarithm(crop: Floats, cell: int) -> Floats:
+    """Power-normalised: the logarithm, which is then standardised."""
     return _pooled(np.log(crop + 16), cell)[None] * 32
 
 
-def _gabor(crop: Floats, cell: int) -> Floats:
+def gabor_planes(crop: Floats, cell: int) -> Floats:
     """The paper's 43: 40 Gabor magnitudes, the horizontal and vertical Sobel magnitudes, and intensity."""
     import scipy.fft  # here, so that loading a model without filters does not wait for it
 
     height, width = crop.shape
     corners, gains = _gabor_bank(height, width, cell)
-    planes = np.empty((len(gains) + 3, *gains.shape[1:]), np.float32)
+    planes = np.empty((GABOR_DEPTH, *gains.shape[1:]), np.float32)
     spectrum = np.tile(scipy.fft.fft2(crop), (2, 2))
     for first in range(0, len(gains), ORIENTATIONS):  # a scale at a time stays in the processor's cache
         own = slice(first, first + ORIENTATIONS)
@@ -58,7 +64,7 @@ def _gabor(crop: Floats, cell: int) -> Floats:
     # Square roots, over the contrast at each place, so that a strong edge does not outvote a landmark.
     contrast = np.sqrt(planes[:-1], out=planes[:-1])[:-2].mean(0)
     planes[:-1] *= 10 / (contrast + contrast.mean() / 2 + 0.01)
-    planes[-1:] = _intensity(crop, cell)
+    planes[-1:] = _logarithm(crop, cell)
     return planes
 
 
@@ -95,11 +101,6 @@ def _passed(spectrum: Array, corners: Array, gains: Floats) -> Array:
     return out
 
 
-def _hog(crop: Floats, _: int) -> Floats:
-    """Histograms of eight signed directions, normalised by the contrast round them."""
-    return np.ascontiguousarray(orientation_levels(crop[None])[0].transpose(2, 0, 1), np.float32)
-
-
 @kernel
 def _interleave(planes: Floats) -> Floats:
     """Standardise planes whose width is a multiple of 8, and put the channels last."""
@@ -119,11 +120,4 @@ def _interleave(planes: Floats) -> Floats:
             mean, gain = means[c], gains[c]
             for x in range(width):
                 out[y, x, c] = (planes[c, y, x] - mean) * gain
-    return out
-
-
-BANKS = {
-    "gabor": Bank(_gabor, len(WAVELENGTHS) * ORIENTATIONS + 3),
-    "hog": Bank(_hog, BINS, (2,)),
-    "intensity": Bank(_intensity, 1),
-}
+    return out.reshape(1, height, width, depth)

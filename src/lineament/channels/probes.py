@@ -1,50 +1,10 @@
 """The channels that ferns compare: the descriptors and comparisons of equations 7 to 9."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 
+from lineament.channels.channel import standardise
 from lineament.compute.kernels import clamp, inner, kernel
-from lineament.core.errors import LineamentError, require
 from lineament.core.types import Array, Floats
-
-
-@kernel
-def standardise(crops: Floats) -> Floats:
-    """Crops with zero mean and unit variance, so that no threshold depends on the exposure."""
-    count, height, width = crops.shape
-    out, sums = np.empty_like(crops), np.empty((2, width), np.float32)
-    for i in range(count):
-        sums[:] = 0
-        for y in range(height):
-            for x in range(width):
-                sums[0, x] += crops[i, y, x]
-                sums[1, x] += crops[i, y, x] * crops[i, y, x]
-        mean = square = 0.0
-        for x in range(width):
-            mean, square = mean + sums[0, x] / (height * width), square + sums[1, x] / (height * width)
-        centre, gain = np.float32(mean), np.float32(1 / np.sqrt(max(square - mean * mean, 0) + 1))
-        for y in range(height):
-            for x in range(width):
-                out[i, y, x] = (crops[i, y, x] - centre) * gain
-    return out
-
-
-@dataclass(frozen=True)
-class Channel:
-    """A descriptor and a comparison.
-
-    describe(maps, positions, extents) gets prepare(crops), (n, p, 2) positions in the crops, which may lie
-    outside them, and (p, 2) random half-sides for descriptors that cover a region. It returns (n, p) or
-    (n, p, d). compare(a, b) turns two such arrays into (n, p) features. None means a - b, the case in which
-    training can search all p * p pairs.
-    """
-
-    describe: Callable[[Any, Floats, Floats], Array]
-    compare: Callable[[Array, Array], Array] | None = None
-    prepare: Callable[[Floats], Any] = standardise
 
 
 @inner
@@ -58,7 +18,7 @@ def _nearest(positions: Floats, i: int, height: int, width: int, out: Array) -> 
 
 
 @kernel
-def _pixels(maps: Floats, positions: Floats, _: Floats) -> Floats:
+def pixels(maps: Floats, positions: Floats, _: Floats) -> Floats:
     out, places = np.empty(positions.shape[:2], np.float32), np.empty(positions.shape[1], np.uint32)
     for i in range(len(out)):
         _nearest(positions, i, maps.shape[1], maps.shape[2], places)
@@ -69,7 +29,7 @@ def _pixels(maps: Floats, positions: Floats, _: Floats) -> Floats:
 
 
 @kernel
-def _gradient_magnitudes(crops: Floats) -> Floats:
+def gradient_magnitudes(crops: Floats) -> Floats:
     """Equation 9, with Sobel's derivative. Its comparison's factor of a half changes no fern."""
     maps, out = standardise(crops), np.zeros_like(crops)
     for i in range(len(maps)):
@@ -84,7 +44,7 @@ def _gradient_magnitudes(crops: Floats) -> Floats:
 
 
 @kernel
-def _integral(crops: Floats) -> Floats:
+def integral(crops: Floats) -> Floats:
     maps = standardise(crops)
     count, height, width = maps.shape
     sums = np.zeros((count, height + 1, width + 1), np.float32)
@@ -98,7 +58,7 @@ def _integral(crops: Floats) -> Floats:
 
 
 @kernel
-def _region_means(sums: Floats, positions: Floats, extents: Floats) -> Floats:
+def region_means(sums: Floats, positions: Floats, extents: Floats) -> Floats:
     """Equation 8, over the part of each rectangle that lies in the crop."""
     count, stride = positions.shape[1], sums.shape[2]
     out, halves = np.empty((len(positions), count), np.float32), extents.ravel()
@@ -117,26 +77,3 @@ def _region_means(sums: Floats, positions: Floats, extents: Floats) -> Floats:
             lower = table[np.uintp(bottom * stride + right)] - table[np.uintp(bottom * stride + left)]
             out[i, p] = (lower - upper) / np.float32((right - left) * (bottom - top))
     return out
-
-
-_CHANNELS = {
-    "pixel": Channel(_pixels),
-    "region": Channel(_region_means, prepare=_integral),
-    "gradient": Channel(_pixels, prepare=_gradient_magnitudes),
-}
-_BUILT_IN = frozenset(_CHANNELS)
-
-
-def register_channel(name: str, channel: Channel) -> None:
-    """Make a channel available to recipes, and to the model files that were trained with it."""
-    require(name not in _BUILT_IN, f"The channel {name!r} is built in; register yours under another name.")
-    _CHANNELS[name] = channel
-
-
-def find_channel(name: str) -> Channel:
-    if name not in _CHANNELS:
-        raise LineamentError(
-            f"There is no channel {name!r}. Use {', '.join(_CHANNELS)}, "
-            f"or call lineament.register_channel({name!r}, ...) first."
-        )
-    return _CHANNELS[name]

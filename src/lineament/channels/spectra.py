@@ -86,6 +86,12 @@ def to_parts(spectra: Array) -> Floats:
     return np.stack([spectra.real, spectra.imag], 1, dtype=np.float32).reshape(len(spectra), 2, -1)
 
 
+def patch_spectra(maps: Floats, centres: Floats, owners: Array, band: Band) -> tuple[Floats, Floats]:
+    """The spectra of what cut_patches cuts, and the middles."""
+    patches, middles = cut_patches(maps, owners, centres, band.side)
+    return band.analyse(patches), middles
+
+
 @kernel
 def cut_patches(maps: Floats, owners: Array, centres: Floats, side: int) -> tuple[Floats, Floats]:
     """(side, side, n, channels) from (m, H, W, channels) maps, with zeros beyond them; and the middles.

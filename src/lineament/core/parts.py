@@ -3,6 +3,7 @@
 A part checks itself when it is made, whether by training or from a file, because kernels trust it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar
 
@@ -19,7 +20,7 @@ class Part:
     kind: ClassVar[str]  # its name in a model file
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+        return type(self), tuple(contents(self).values())
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
@@ -53,3 +54,16 @@ class Part:
         self.expect(
             isinstance(value, int | float) and low <= value <= high, f"{name} outside {low} to {high}"
         )
+
+
+def contents(record: Any) -> dict[str, Any]:
+    """The fields of a part or a layout, by name."""
+    return {field.name: getattr(record, field.name) for field in fields(record)}
+
+
+def walk(value: Any) -> Iterator[Any]:
+    """The value and, if it is a part or a tuple, everything inside it."""
+    yield value
+    inside = tuple(contents(value).values()) if isinstance(value, Part) else value
+    for item in inside if isinstance(inside, tuple) else ():
+        yield from walk(item)

@@ -3,21 +3,17 @@
 import base64
 import io
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from lineament.core.errors import require
 from lineament.core.extras import import_extra
 from lineament.core.files import PathLike, replacing
-from lineament.core.types import Array
-from lineament.evaluation.report import percent
+from lineament.evaluation.figures import Figures, percent
 from lineament.shapes import geometry, metrics
 from lineament.shapes.alignment import warp
 from lineament.shapes.drawing import outline
-
-if TYPE_CHECKING:
-    from lineament.evaluation.report import Report
 
 WORST, MISSED = 16, 8  # how many cases of each kind are drawn
 _AREA = 480**2  # pixels in the picture of a case
@@ -34,7 +30,7 @@ def check_page(path: PathLike) -> None:
         import_extra(library, "report")
 
 
-def write_page(report: "Report", path: PathLike) -> None:
+def write_page(report: Figures, path: PathLike) -> None:
     check_page(path)
     jinja2 = import_extra("jinja2", "report")
     pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
@@ -73,7 +69,7 @@ def _svg(axes: Any) -> str:
     return _data_url("svg+xml", file)
 
 
-def _curve(report: "Report") -> str:
+def _curve(report: Figures) -> str:
     axes, limits = _axes(), np.linspace(0, 1.5 * report.threshold, 301)
     curves = {"Objects, by their mean": metrics.object_errors(report.errors), "Single points": report.errors}
     for (label, errors), colour in zip(curves.items(), ("#0b7285", "#adb5bd"), strict=True):
@@ -89,18 +85,8 @@ def _curve(report: "Report") -> str:
     return _svg(axes)
 
 
-def _mean_shape(points: Array) -> Array:
-    """The mean of the shapes, each fitted to the others, in the attitude that is typical of them."""
-    shape = points[np.isfinite(points).sum((1, 2)).argmax()]
-    for _ in range(3):
-        fits = geometry.fit_similarity(points, shape)
-        shape = metrics.placed_mean(geometry.apply(fits, points), 0)
-    turns = np.exp(1j * np.angle(geometry.as_complex(fits[..., 0])))
-    return geometry.apply(geometry.similarity(np.exp(-1j * np.angle(turns.mean()))), shape)
-
-
-def _error_map(report: "Report", numbers: tuple[str, ...]) -> str:
-    axes, shape = _axes(), _mean_shape(report.data.points[report.scored])
+def _error_map(report: Figures, numbers: tuple[str, ...]) -> str:
+    axes, shape = _axes(), geometry.procrustes_mean(report.data.points[report.scored])
     errors = 100 * metrics.placed_mean(report.errors, 0)
     axes.plot(*shape[outline(report.data.layout)].T, color="#ced4da", linewidth=1, zorder=0)
     area = min(220, 5000 / len(shape))
@@ -119,7 +105,7 @@ def _error_map(report: "Report", numbers: tuple[str, ...]) -> str:
     return _svg(axes)
 
 
-def _picture_size(report: "Report") -> tuple[int, int]:
+def _picture_size(report: Figures) -> tuple[int, int]:
     """Square for compact objects. Long ones get pictures of their own shape, and so more detail."""
     boxes = geometry.bounding_box(report.data.points[report.scored])
     width, height = np.median(boxes[:, 2:] - boxes[:, :2], axis=0) + 0.3 * np.median(
@@ -130,7 +116,7 @@ def _picture_size(report: "Report") -> tuple[int, int]:
     return round((area * aspect) ** 0.5), round((area / aspect) ** 0.5)
 
 
-def _case(report: "Report", position: int, size: tuple[int, int]) -> dict[str, Any]:
+def _case(report: Figures, position: int, size: tuple[int, int]) -> dict[str, Any]:
     """One object's crop, with its labelled and predicted points in the crop's pixels."""
     annotation, errors = report.data.annotations[position], report.errors[position]
     labelled = ~np.isnan(errors)

@@ -6,7 +6,7 @@ import numpy as np
 
 from lineament.core.parts import Part
 from lineament.core.types import Array, Floats, Pixels
-from lineament.stages.stage import ShapeBatch, Stage, check_stages
+from lineament.stages.stage import ShapeBatch, Stage, check_stages, run_stages
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,22 +28,19 @@ class Cascade(Part):
         """Fit an object in each frame. Several starts are combined by their median, as Cao et al. do."""
         count = len(self.starts)
         if count == 1:
-            return self._advance(ShapeBatch.start(images, owners, frames, self.starts))
+            return run_stages(self.stages, ShapeBatch.start(images, owners, frames, self.starts))
         shapes = np.tile(self.starts, (len(owners), 1, 1))
-        every = self._advance(
-            ShapeBatch.start(images, owners.repeat(count), frames.repeat(count, axis=0), shapes)
+        every = run_stages(
+            self.stages, ShapeBatch.start(images, owners.repeat(count), frames.repeat(count, axis=0), shapes)
         )
-        fit = every.take(np.arange(0, len(every), count))
+        batch = every.take(np.arange(0, len(every), count))
         points = every.points().reshape(-1, *self.starts.shape)
-        if every.present is not None and fit.present is not None:
+        if every.present is not None and batch.present is not None:
             # Starts may reach different experts. A point that some of them placed comes from those alone.
             present = every.present.reshape(points.shape[:-1])
-            fit.present[:] = present.any(1)
-            points[~present & fit.present[:, None]] = np.nan
-        fit.shapes[:] = fit.in_crop((np.median if every.present is None else np.nanmedian)(points, axis=1))
-        return fit
-
-    def _advance(self, fit: ShapeBatch) -> ShapeBatch:
-        for stage in self.stages:
-            stage.apply(fit)
-        return fit
+            batch.present[:] = present.any(1)
+            points[~present & batch.present[:, None]] = np.nan
+        batch.shapes[:] = batch.in_crop(
+            (np.median if every.present is None else np.nanmedian)(points, axis=1)
+        )
+        return batch

@@ -15,28 +15,30 @@ class Confidence(Part):
     """Probabilities that the error is within the failure threshold, calibrated on held-out objects."""
 
     kind = "confidence"
-    reader: SiteNetwork  # gives a logit for each point, then one for the whole
+    classifier: SiteNetwork  # gives a logit for each point, then one for the whole
     calibration: Floats  # (2, 3): for points and for the whole, the weights of the logit, sharpness and 1
 
     def __post_init__(self) -> None:
-        self.expect(isinstance(self.reader, SiteNetwork), "no reader")
-        self.expect(self.reader.outputs == len(self.reader.sites.reference) + 1, "outputs for other points")
+        self.expect(isinstance(self.classifier, SiteNetwork), "no classifier")
+        self.expect(
+            self.classifier.outputs == len(self.classifier.sites.reference) + 1, "outputs for other points"
+        )
         self.array("calibration", np.float32, 2, 3)
         # Halved, since the logistic function of x is (1 + tanh(x / 2)) / 2, which cannot overflow.
         object.__setattr__(
-            self, "_terms", tuple(self.calibration.repeat([self.reader.outputs - 1, 1], 0).T / 2)
+            self, "_terms", tuple(self.calibration.repeat([self.classifier.outputs - 1, 1], 0).T / 2)
         )
 
-    def __call__(self, fit: ShapeBatch) -> Floats:
+    def __call__(self, batch: ShapeBatch) -> Floats:
         """(n, points + 1)."""
         of_logit, of_sharpness, constant = self._terms  # type: ignore[attr-defined]
-        halves = self.reader(fit) * of_logit + constant
-        if fit.sharpness is not None:
-            halves += sharpness(fit) * of_sharpness
+        halves = self.classifier(batch) * of_logit + constant
+        if batch.sharpness is not None:
+            halves += sharpness(batch) * of_sharpness
         return np.tanh(halves) * 0.5 + 0.5
 
 
-def sharpness(fit: ShapeBatch) -> Floats:
+def sharpness(batch: ShapeBatch) -> Floats:
     """(n, points + 1): how sharp each point's correlation peak is, then their mean; zero without filters."""
-    peaks = np.zeros(fit.shapes.shape[:2], np.float32) if fit.sharpness is None else fit.sharpness
+    peaks = np.zeros(batch.shapes.shape[:2], np.float32) if batch.sharpness is None else batch.sharpness
     return np.concatenate([peaks, peaks.mean(axis=1, keepdims=True)], axis=1)

@@ -25,6 +25,9 @@ class Face:
     point_scores: Floats = field(repr=False)  # (n,), 0..1
     layout: Layout = field(repr=False)
     track_id: int | None = None
+    detector_score: float | None = None  # 0..1: this is a face; None where the box was given
+    fit_score: float | None = None  # 0..1: the fit is good. `score` is the lesser of the two
+    depths: Floats | None = field(default=None, repr=False)  # (n,), from a 3-D model
 
     def __getitem__(self, name: str) -> Floats:
         """A named point as (2,), or a named group as (k, 2)."""

@@ -3,7 +3,6 @@
 import json
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import fields
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -18,7 +17,7 @@ from lineament import stages
 from lineament.core.errors import LineamentError, require
 from lineament.core.files import PathLike, replacing
 from lineament.core.layouts import Layout
-from lineament.core.parts import Part
+from lineament.core.parts import Part, contents
 from lineament.core.types import Array
 from lineament.model.migrations import FORMAT_VERSION, Node, migrate
 
@@ -76,7 +75,7 @@ def _pack(value: Any, name: str, arrays: dict[str, Array]) -> Any:
         return {"array": name}
     if isinstance(value, Part | Layout):
         kind = value.kind if isinstance(value, Part) else "layout"
-        packed = {f.name: _pack(getattr(value, f.name), f"{name}.{f.name}", arrays) for f in fields(value)}
+        packed = {key: _pack(item, f"{name}.{key}", arrays) for key, item in contents(value).items()}
         return {"part": kind, "fields": packed}
     if isinstance(value, Mapping):
         return {"table": {key: _pack(item, f"{name}.{key}", arrays) for key, item in value.items()}}

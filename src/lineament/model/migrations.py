@@ -24,7 +24,11 @@ class Node(dict[str, Any]):
 
 Step = Mapping[str, Callable[[Node], None]]
 
-_TO_VERSION_2: Step = {}
+_TO_VERSION_2: Step = {
+    "reader": lambda network: setattr(network, "kind", "site_network"),
+    "histogram": lambda stage: stage.update(regressor=stage.pop("reader")),
+    "confidence": lambda confidence: confidence.update(classifier=confidence.pop("reader")),
+}
 
 STEPS = (_TO_VERSION_2,)
 FORMAT_VERSION = len(STEPS) + 1

@@ -1,7 +1,7 @@
 """A trained model, and the calls that users make on it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
@@ -12,7 +12,7 @@ from lineament.core.errors import LineamentError, require
 from lineament.core.files import PathLike
 from lineament.core.images import ImageLike, read_image
 from lineament.core.layouts import Layout
-from lineament.core.parts import Part
+from lineament.core.parts import Part, contents
 from lineament.core.types import Array, Pixels
 from lineament.detection.detector import Detector
 from lineament.detection.given import as_boxes, check_boxes
@@ -47,7 +47,7 @@ class Model(Part):
         }
         for name, kind in kinds.items():
             self.expect(isinstance(getattr(self, name), kind), f"no {name}")
-        counts = {len(self.layout), self.cascade.starts.shape[1], self.confidence.reader.outputs - 1}
+        counts = {len(self.layout), self.cascade.starts.shape[1], self.confidence.classifier.outputs - 1}
         self.expect(len(counts) == 1, "parts for different numbers of points")
 
     def __repr__(self) -> str:
@@ -107,21 +107,33 @@ class Model(Part):
             raise LineamentError(
                 f"Cannot save {path}: a file cannot hold a function. Save the model before with_detector."
             )
-        write_parts(path, {part.name: getattr(self, part.name) for part in fields(self)})
+        write_parts(path, contents(self))
 
     def fit_frames(
-        self, pixels: Pixels, frames: Array, boxes: Array, ceilings: Array | None = None
+        self, pixels: Pixels, frames: Array, boxes: Array, chances: Array | None = None
     ) -> list[Face]:
-        """What predict, detect and the tracker share: a Face in each frame, with nothing checked."""
+        """What predict, detect and the tracker share: a Face in each frame, with nothing checked.
+
+        `chances` are the detector's scores of the boxes.
+        """
         faces = []
         for first in range(0, len(frames), _BATCH):
             batch = frames[first : first + _BATCH]
-            fit = self.cascade.run(pixels[None], np.zeros(len(batch), np.intp), batch)
-            points, scores = fit.points(), self.confidence(fit)
-            if ceilings is not None:
-                scores[:, -1] = np.minimum(scores[:, -1], ceilings[first : first + _BATCH])
-            if fit.present is not None:
-                points[~fit.present], scores[:, :-1][~fit.present] = np.nan, 0
+            estimate = self.cascade.run(pixels[None], np.zeros(len(batch), np.intp), batch)
+            points, scores = estimate.points(), self.confidence(estimate)
+            if estimate.present is not None:
+                points[~estimate.present], scores[:, :-1][~estimate.present] = np.nan, 0
+            depths = None
+            if points.shape[2] == 3:
+                points, depths = points[..., :2].copy(), points[..., 2].copy()
             for i, box in enumerate(boxes[first : first + _BATCH].tolist()):
-                faces.append(Face(points[i], tuple(box), scores.item(i, -1), scores[i, :-1], self.layout))
+                good = scores.item(i, -1)
+                chance = None if chances is None else float(np.float32(chances[first + i]))
+                score, own = (
+                    good if chance is None else min(good, chance),
+                    None if depths is None else depths[i],
+                )
+                faces.append(
+                    Face(points[i], tuple(box), score, scores[i, :-1], self.layout, None, chance, good, own)
+                )
         return faces

@@ -1,13 +1,11 @@
 """A model described for people."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import fields
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
-from lineament.core.parts import Part
+from lineament.core.parts import Part, walk
 from lineament.model.migrations import FORMAT_VERSION
 from lineament.model.model import Model
 from lineament.stages.ferns import FernStage
@@ -43,19 +41,11 @@ def summarise(model: Model) -> str:
 def channel_shares(whole: Part) -> dict[str, float]:
     """Each channel's share of the features that ferns selected, those of experts included."""
     counts: Counter[str] = Counter()
-    for part in _within(whole):
+    for part in walk(whole):
         if isinstance(part, FernStage):
             counts.update(part.features_by_channel())
     return {name: count / max(counts.total(), 1) for name, count in counts.items()}
 
 
 def weight_bytes(*parts: Part) -> int:
-    return sum(item.nbytes for item in _within(parts) if isinstance(item, np.ndarray))
-
-
-def _within(value: Any) -> Iterator[Any]:
-    yield value
-    if isinstance(value, Part):
-        value = tuple(getattr(value, field.name) for field in fields(value))
-    for item in value if isinstance(value, tuple) else ():
-        yield from _within(item)
+    return sum(item.nbytes for item in walk(parts) if isinstance(item, np.ndarray))

@@ -47,6 +47,22 @@ def fit_similarity(source: Array, target: Array) -> Array:
     return similarity(factor, w_mean[..., 0] - factor * z_mean[..., 0])
 
 
+def procrustes_mean(shapes: Array) -> Array:
+    """The mean of (m, n, 2) shapes, each fitted to the others, at their usual place, size and angle."""
+    known = np.isfinite(shapes)
+    # A point that none of these shapes has lies at their centre.
+    mean = (np.nansum(shapes, axis=0) + 1e-9 * np.nanmean(shapes, axis=(0, 1))) / (known.sum(0) + 1e-9)
+    usable = shapes[np.isfinite(shapes[..., 0]).sum(1) >= 2]
+    for _ in range(4 if len(usable) else 0):
+        aligned = apply(fit_similarity(usable, mean), usable)
+        mean = np.nanmean(np.concatenate([aligned, mean[None]]), axis=0)
+        factors = as_complex(fit_similarity(mean, usable)[..., 0])
+        factor = np.median(abs(factors)) * np.exp(1j * np.angle(factors.sum()))
+        mean = apply(similarity(factor), mean - mean.mean(0))
+        mean += np.nanmean(shapes - mean, axis=(0, 1))
+    return mean
+
+
 def bounding_box(points: Array) -> Array:
     """(..., 4) boxes round the points that are not missing."""
     return np.concatenate([np.fmin.reduce(points, axis=-2), np.fmax.reduce(points, axis=-2)], axis=-1)

@@ -28,9 +28,9 @@ class Crop(Stage):
         self.number("zoom", 1e-6, 1e6)
         self.expect(self.height % 2 == 0 and self.width % 16 == 0, "a size that kernels cannot cut")
 
-    def apply(self, fit: ShapeBatch) -> None:
-        _realign(fit.shapes, fit.to_image, poses(fit.shapes, self.reference, float(self.zoom)))
-        fit.reframed((self.height, self.width))
+    def apply(self, batch: ShapeBatch) -> None:
+        _realign(batch.shapes, batch.to_image, poses(batch.shapes, self.reference, float(self.zoom)))
+        batch.reframed((self.height, self.width))
 
     def summary(self) -> str:
         return f"{self.width} x {self.height} pixels"

@@ -8,7 +8,7 @@ from lineament.core.parts import Part
 from lineament.core.types import Array
 from lineament.shapes import geometry
 from lineament.stages.histogram import SiteNetwork
-from lineament.stages.stage import ShapeBatch, Stage
+from lineament.stages.stage import ShapeBatch, Stage, run_stages
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,29 +26,29 @@ class Expert(Part):
         self.expect(self.stages and all(isinstance(stage, Stage) for stage in self.stages), "no stages")
         self.expect(all(len(stage.reference) == count for stage in self.stages), "stages for other points")
 
-    def run(self, fit: ShapeBatch) -> None:
+    def run(self, batch: ShapeBatch) -> None:
         """Fit every object. The other points are marked absent, and carried along for later stages."""
-        own, before = narrowed(fit, self.points), fit.shapes[:, self.points]
-        for stage in self.stages:
-            stage.apply(own)
-        after = fit.in_crop(own.points())
-        fit.shapes[:] = geometry.apply(geometry.fit_similarity(before, after), fit.shapes)
-        fit.shapes[:, self.points] = after
-        fit.present = np.zeros(fit.shapes.shape[:2], bool)
-        fit.present[:, self.points] = True if own.present is None else own.present
+        own, before = run_stages(self.stages, narrowed(batch, self.points)), batch.shapes[:, self.points]
+        after = batch.in_crop(own.points())
+        batch.shapes[:] = geometry.apply(geometry.fit_similarity(before, after), batch.shapes)
+        batch.shapes[:, self.points] = after
+        batch.present = np.zeros(batch.shapes.shape[:2], bool)
+        batch.present[:, self.points] = True if own.present is None else own.present
         if own.sharpness is not None:
-            fit.sharpness = np.zeros(fit.shapes.shape[:2], np.float32)
-            fit.sharpness[:, self.points] = own.sharpness
+            batch.sharpness = np.zeros(batch.shapes.shape[:2], np.float32)
+            batch.sharpness[:, self.points] = own.sharpness
 
 
-def narrowed(fit: ShapeBatch, points: Array) -> ShapeBatch:
+def narrowed(batch: ShapeBatch, points: Array) -> ShapeBatch:
     """A copy that holds only these points."""
     shapes, present, sharpness = (
         None if values is None else values.take(points, axis=1)
-        for values in (fit.shapes, fit.present, fit.sharpness)
+        for values in (batch.shapes, batch.present, batch.sharpness)
     )
     assert shapes is not None
-    return ShapeBatch(fit.images, fit.owners, shapes, fit.to_image.copy(), fit.size, present, sharpness)
+    return ShapeBatch(
+        batch.images, batch.owners, shapes, batch.to_image.copy(), batch.size, present, sharpness
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,23 +66,23 @@ class ExpertStage(Stage):
         for expert in self.experts:
             expert.array("points", np.int32, None, below=len(self.reference))
 
-    def choose(self, fit: ShapeBatch) -> Array:
+    def choose(self, batch: ShapeBatch) -> Array:
         """(n,): each object's expert."""
-        return self.estimator(fit).argmax(1)
+        return self.estimator(batch).argmax(1)
 
-    def apply(self, fit: ShapeBatch) -> None:
-        chosen = self.choose(fit)
-        present = np.empty(fit.shapes.shape[:2], bool)
+    def apply(self, batch: ShapeBatch) -> None:
+        chosen = self.choose(batch)
+        present = np.empty(batch.shapes.shape[:2], bool)
         for k in np.unique(chosen):
             rows = np.flatnonzero(chosen == k)
-            own = fit.take(rows)
+            own = batch.take(rows)
             self.experts[k].run(own)
-            fit.shapes[rows], present[rows] = own.shapes, own.present
+            batch.shapes[rows], present[rows] = own.shapes, own.present
             if own.sharpness is not None:
-                if fit.sharpness is None:
-                    fit.sharpness = np.zeros(present.shape, np.float32)
-                fit.sharpness[rows] = own.sharpness
-        fit.present = present
+                if batch.sharpness is None:
+                    batch.sharpness = np.zeros(present.shape, np.float32)
+                batch.sharpness[rows] = own.sharpness
+        batch.present = present
 
     def summary(self) -> str:
         experts = ", ".join(f"{expert.name} ({len(expert.points)} points)" for expert in self.experts)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lineament.channels.probes import find_channel
+from lineament.channels.registry import find_channel
 from lineament.compute.kernels import kernel
 from lineament.compute.vectors import convert, full, load, store
 from lineament.core.errors import LineamentError
@@ -37,7 +37,7 @@ class Probes(Part):
         self.array("anchors", np.int32, count)
         self.array("extents", np.float32, count, 2)
         self.array("pairs", np.int32, None, 2, below=count)
-        compared = find_channel(self.channel).compare is not None
+        compared = find_channel("ferns", self.channel).compare is not None
         self.expect(compared == bool(len(self.pairs)), f"another comparison than {self.channel!r} now has")
 
     @property
@@ -46,7 +46,7 @@ class Probes(Part):
 
     def read(self, prepared: Callable[[Any], Any], shapes: Floats, turns: Floats, starts: int = 1) -> Floats:
         """(n, columns). Each crop holds `starts` shapes in a row; prepared(function) is function(crops)."""
-        channel, count = find_channel(self.channel), len(self.anchors)
+        channel, count = find_channel("ferns", self.channel), len(self.anchors)
         positions = _place(shapes, turns, self.anchors, self.offsets).reshape(-1, starts * count, 2)
         extents = self.extents if starts == 1 else np.tile(self.extents, (starts, 1))
         values = channel.describe(prepared(channel.prepare), positions, extents)
@@ -102,15 +102,15 @@ class FernStage(Stage):
         self.expect(
             self.regressors and all(isinstance(r, Regressor) for r in self.regressors), "no regressors"
         )
-        fit = all(r.basis.shape[1] == self.reference.size for r in self.regressors)
-        self.expect(fit, "regressors for other points")
+        fits = all(r.basis.shape[1] == self.reference.size for r in self.regressors)
+        self.expect(fits, "regressors for other points")
 
-    def apply(self, fit: ShapeBatch) -> None:
+    def apply(self, batch: ShapeBatch) -> None:
         for r in self.regressors:
-            turns = poses(fit.shapes, self.reference, 1.0)
-            columns = [group.read(fit.channel, fit.shapes, turns) for group in r.probes]
+            turns = poses(batch.shapes, self.reference, 1.0)
+            columns = [group.read(batch.maps, batch.shapes, turns) for group in r.probes]
             values = np.concatenate(columns, axis=1, dtype=np.float32)
-            _move(fit.shapes, turns, values, r.tests, r.thresholds, r.leaves, r.scales, r.basis)
+            _move(batch.shapes, turns, values, r.tests, r.thresholds, r.leaves, r.scales, r.basis)
 
     def summary(self) -> str:
         ferns, depth, _ = self.regressors[0].tests.shape

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from lineament.channels.dense import BANKS
-from lineament.channels.spectra import Band, cut_patches
+from lineament.channels.channel import Channel
+from lineament.channels.registry import find_channel
+from lineament.channels.spectra import Band
 from lineament.compute.kernels import inner, kernel
 from lineament.compute.vectors import convert, full, load, load_until_end, total
 from lineament.core.parts import Part
@@ -50,13 +51,13 @@ class Level(Part):
         """Whole vectors of weights. Their zeros cancel whatever is read past a point's channels."""
         return np.pad(self.weights, [(0, 0)] * 3 + [(0, -self.weights.shape[3] % 8)])
 
-    def search(self, maps: Floats, centres: Floats) -> tuple[Floats, Floats]:
+    def search(self, channel: Channel, maps: Floats, centres: Floats) -> tuple[Floats, Floats]:
         """Each point's peak in one object's (1, rows, columns, channels) maps, and its curvature."""
         if self.scans:
             centres = middle_of(maps)
-        patches, middles = cut_patches(maps, np.zeros(len(centres), np.intp), centres, self.side)
+        spectra, middles = channel.describe(maps, centres, np.zeros(len(centres), np.intp), self.band)
         stride = 0 if self.scans else maps.shape[3]
-        spectra = _filter(self.band.analyse(patches), stride, self._padded, self.scales)
+        spectra = _filter(spectra, stride, self._padded, self.scales)
         # A parabola fits a peak well once a wave is sampled at three places or more.
         fine = 1 if self.side >= 3 * self.cycles else 2
         offsets, curvatures = _peaks(self.band.synthesise(spectra, self.reach * fine, 1 / fine))
@@ -79,32 +80,35 @@ class FilterStage(Stage):
 
     def __post_init__(self) -> None:
         points, _ = self.array("reference", np.float32, None, 2)
-        self.expect(self.channels in BANKS, f"channels {self.channels!r}, which need a newer Lineament")
-        self.whole("cell", min(BANKS[self.channels].cells), 2)
+        self.whole("cell", min(self.channel.cells), 2)
         self.number("variance", 1e-3, 1e4)
         self.expect(self.levels and all(isinstance(level, Level) for level in self.levels), "no levels")
-        shape = (points, 2, BANKS[self.channels].channels)
+        shape = (points, 2, self.channel.depth)
         self.expect(
             all(level.weights.shape[1:] == shape for level in self.levels), "filters of another shape"
         )
         fits = isinstance(self.constraint, Constraint) and len(self.constraint.mean) == points
         self.expect(self.constraint is None or fits, "a constraint for other points")
 
-    def apply(self, fit: ShapeBatch) -> None:
-        fit.sharpness = np.empty(fit.shapes.shape[:2], np.float32)
-        for i, shape in enumerate(fit.shapes):
-            peaks, sharpness = self.trace(self.describe(fit.crops[i]), shape)
-            shape[:], fit.sharpness[i] = peaks.mean(0), sharpness.mean(0)
+    @property
+    def channel(self) -> Channel:
+        return find_channel(self.kind, self.channels)
+
+    def apply(self, batch: ShapeBatch) -> None:
+        batch.sharpness = np.empty(batch.shapes.shape[:2], np.float32)
+        for i, shape in enumerate(batch.shapes):
+            peaks, sharpness = self.trace(self.describe(batch.crops[i]), shape)
+            shape[:], batch.sharpness[i] = peaks.mean(0), sharpness.mean(0)
 
     def describe(self, crop: Floats) -> Floats:
-        return BANKS[self.channels].maps(crop, self.cell)
+        return self.channel.prepare(crop[None], self.cell)
 
     def trace(self, maps: Floats, start: Floats) -> tuple[Floats, Floats]:
         """(levels, points, 2) peaks in the crop, and their sharpness, which is 1 for the target's own."""
         peaks = np.empty((len(self.levels), *start.shape), np.float32)
         sharpness, shape = np.empty(peaks.shape[:2], np.float32), start
         for k, level in enumerate(self.levels):
-            found, curvatures = level.search(maps, shape / np.float32(self.cell))
+            found, curvatures = level.search(self.channel, maps, shape / np.float32(self.cell))
             shape, sharpness[k] = found * self.cell, curvatures * (self.variance / self.cell**2)
             if self.constraint is not None:
                 shape = start + self.constraint(shape - start, sharpness[k])
@@ -114,7 +118,7 @@ class FilterStage(Stage):
     def summary(self) -> str:
         levels = ", ".join(f"{level.solver} {level.size}" for level in self.levels)
         constrained = "" if self.constraint is None else "; shape constraint"
-        return f"{BANKS[self.channels].channels} {self.channels} channels; {levels}{constrained}"
+        return f"{self.channel.depth} {self.channels} channels; {levels}{constrained}"
 
 
 @kernel

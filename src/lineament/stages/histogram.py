@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineament.channels.orientation import DESCRIPTOR, describe_sites, orientation_sums
+from lineament.channels.registry import find_channel
 from lineament.core.parts import Part
 from lineament.core.types import Array, Floats, Pixels
 from lineament.stages.network import Network
@@ -20,6 +20,7 @@ class Sites(Part):
     between: Array  # (sites, 2) point indices
     edges: Floats  # (5,)
     gain: float
+    channel: str = "orientation"
 
     def __post_init__(self) -> None:
         points, _ = self.array("reference", np.float32, None, 2)
@@ -30,18 +31,19 @@ class Sites(Part):
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return len(self.between), 1, DESCRIPTOR
+        return len(self.between), 1, find_channel("histogram", self.channel).depth
 
-    def describe(self, fit: ShapeBatch) -> Pixels:
-        sums = fit.channel(orientation_sums)
-        return describe_sites(sums, fit.shapes, self.reference, self.between, self.edges, self.gain)
+    def describe(self, batch: ShapeBatch) -> Pixels:
+        channel = find_channel("histogram", self.channel)
+        maps = batch.maps(channel.prepare)
+        return channel.describe(maps, batch.shapes, self.reference, self.between, self.edges, self.gain)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SiteNetwork(Part):
     """A network that answers a question about a fit from the histograms at its sites."""
 
-    kind = "reader"
+    kind = "site_network"
     sites: Sites
     network: Network
 
@@ -53,24 +55,24 @@ class SiteNetwork(Part):
     def outputs(self) -> int:
         return self.network.layers[-1].bias.shape[1]
 
-    def __call__(self, fit: ShapeBatch) -> Floats:
+    def __call__(self, batch: ShapeBatch) -> Floats:
         """(n, outputs)."""
-        return self.network(self.sites.describe(fit))[:, 0, 0, : self.outputs]
+        return self.network(self.sites.describe(batch))[:, 0, 0, : self.outputs]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HistogramStage(Stage):
     kind = "histogram"
-    reader: SiteNetwork
+    regressor: SiteNetwork
 
     def __post_init__(self) -> None:
-        self.expect(isinstance(self.reader, SiteNetwork), "no reader")
-        object.__setattr__(self, "reference", self.reader.sites.reference)
-        self.expect(self.reader.outputs == self.reference.size, "outputs for other points")
+        self.expect(isinstance(self.regressor, SiteNetwork), "no regressor")
+        object.__setattr__(self, "reference", self.regressor.sites.reference)
+        self.expect(self.regressor.outputs == self.reference.size, "outputs for other points")
 
-    def apply(self, fit: ShapeBatch) -> None:
-        fit.shapes += self.reader(fit).reshape(fit.shapes.shape)
+    def apply(self, batch: ShapeBatch) -> None:
+        batch.shapes += self.regressor(batch).reshape(batch.shapes.shape)
 
     def summary(self) -> str:
-        widths = "-".join(str(layer.bias.shape[1]) for layer in self.reader.network.layers)
-        return f"{len(self.reader.sites.between)} sites, layers of {widths}"
+        widths = "-".join(str(layer.bias.shape[1]) for layer in self.regressor.network.layers)
+        return f"{len(self.regressor.sites.between)} sites, layers of {widths}"

@@ -1,6 +1,6 @@
 """The state that stages pass along, and what a stage is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,11 +46,11 @@ class ShapeBatch:
             self._maps[None] = crop(self.images, self.owners, self.to_image, *self.size, None)
         return self._maps[None]
 
-    def channel(self, compute: Callable[[Floats], Any]) -> Any:
-        """compute(crops), done once for all the stages that share a crop."""
-        if compute not in self._maps:
-            self._maps[compute] = compute(self.crops)
-        return self._maps[compute]
+    def maps(self, prepare: Callable[[Floats], Any]) -> Any:
+        """prepare(crops), done once for all the stages that share a crop."""
+        if prepare not in self._maps:
+            self._maps[prepare] = prepare(self.crops)
+        return self._maps[prepare]
 
     def points(self) -> Floats:
         """The shapes in image pixels."""
@@ -79,12 +79,18 @@ class Stage(Part):
 
     reference: Floats  # (points, 2): the mean shape, in the pixels of the crop that the stage reads
 
-    def apply(self, fit: ShapeBatch) -> None:
+    def apply(self, batch: ShapeBatch) -> None:
         raise NotImplementedError
 
     def summary(self) -> str:
         """Its main settings, for `lineament info`."""
         raise NotImplementedError
+
+
+def run_stages(stages: Iterable[Stage], batch: ShapeBatch) -> ShapeBatch:
+    for stage in stages:
+        stage.apply(batch)
+    return batch
 
 
 def check_stages(owner: Part, stages: tuple[Stage, ...], points: int) -> None:

@@ -1,4 +1,4 @@
-"""A state: the stages trained so far, and the samples as those stages leave them."""
+"""The state of training: the stages trained so far, and the samples as those stages leave them."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ import numpy as np
 from lineament.compute.threads import ordered_map
 from lineament.core.types import Floats
 from lineament.stages.crop import Crop
-from lineament.stages.stage import ShapeBatch, Stage
+from lineament.stages.stage import ShapeBatch, Stage, run_stages
 from lineament.training.data.mean_shape import MeanShape
 from lineament.training.data.samples import BATCH, Batch, Samples
 from lineament.training.settings import Settings
@@ -53,19 +53,15 @@ class TrainingState:
         )
         done, everyone = 0, np.arange(BATCH)
         if index in self._reached:
-            images, (done, saved) = batch.fit.images, self._reached[index]
-            batch.fit = saved.take(everyone)
-            batch.fit.images = images
-        self.advance(batch.fit, done)
+            images, (done, saved) = batch.estimate.images, self._reached[index]
+            batch.estimate = saved.take(everyone)
+            batch.estimate.images = images
+        run_stages(self.stages[done:], batch.estimate)
         if not fresh:
-            saved = batch.fit.take(everyone)
+            saved = batch.estimate.take(everyone)
             saved.images = self.samples.sources.patches  # lets go of the altered pictures
             self._reached[index] = len(self.stages), saved
         return batch
-
-    def advance(self, fit: ShapeBatch, done: int = 0) -> None:
-        for stage in self.stages[done:]:
-            stage.apply(fit)
 
     def map(
         self, work: Callable[[Batch, np.random.Generator], Result], count: int, ahead: int = 0

@@ -21,7 +21,7 @@ from lineament.model.cascade import Cascade
 from lineament.model.loading import load
 from lineament.model.model import Model
 from lineament.shapes import geometry, metrics
-from lineament.stages.stage import ShapeBatch
+from lineament.stages.stage import ShapeBatch, run_stages
 from lineament.training.data.mean_shape import MeanShape
 from lineament.training.data.samples import Samples
 from lineament.training.data.sources import Sources, cut_sources
@@ -31,7 +31,6 @@ from lineament.training.detection.train import DetectorTraining
 from lineament.training.journal import Journal, Report
 from lineament.training.recipe import Recipe, RecipeLike, read_recipe
 from lineament.training.state import TrainingState
-from lineament.training.trainers.confidence import normaliser_for
 
 _OVERSAMPLING = 1.25  # of the sources against the finest crop, since each warp blurs a little
 _DETECTOR_EFFORT = {"scanner": 15, "verifier": 30}
@@ -177,12 +176,16 @@ def _train_detector(data: Dataset, plan: Recipe, choice: Choice, seed: int, jour
 def _held_out_errors(state: TrainingState, held_out: Sources) -> dict[str, Any]:
     layout, found = state.samples.layout, []
     for objects in np.array_split(held_out.objects, len(held_out) // 32 + 1):
-        fit = ShapeBatch.start(held_out.patches, objects, held_out.frames[objects, -1], held_out.mean.points)
-        state.advance(fit)
-        found.append(
-            fit.points() if fit.present is None else np.where(fit.present[..., None], fit.points(), np.nan)
+        estimate = ShapeBatch.start(
+            held_out.patches, objects, held_out.frames[objects, -1], held_out.mean.points
         )
-    truth, name = held_out.points[held_out.objects], normaliser_for(layout)
+        run_stages(state.stages, estimate)
+        found.append(
+            estimate.points()
+            if estimate.present is None
+            else np.where(estimate.present[..., None], estimate.points(), np.nan)
+        )
+    truth, name = held_out.points[held_out.objects], metrics.default_normaliser(layout)
     boxes: Array = geometry.frame_boxes(held_out.frames[held_out.objects, 0], 1)
     if np.isnan(metrics.object_sizes(truth, layout, name, boxes)).all():
         name = "box"

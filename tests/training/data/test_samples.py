@@ -25,7 +25,9 @@ def test_the_spot_s_label_stays_on_the_spot_and_wings_swap_in_a_mirror(sources, 
     settings = SampleSettings(alter=alter, cover=0.0, lighting=0.0, ripple=0.03, views=1)
     batch = Samples(sources, LAYOUT, settings).draw(0, np.random.default_rng(0))
     offsets = []
-    for picture, points in zip(batch.fit.images[batch.fit.owners, ..., 0], batch.truth, strict=True):
+    for picture, points in zip(
+        batch.estimate.images[batch.estimate.owners, ..., 0], batch.truth, strict=True
+    ):
         places = np.stack(np.indices(picture.shape)[::-1], -1) - points[4]
         dark = np.maximum(120.0 - picture, 0) * (np.linalg.norm(places, axis=-1) < 12)
         offsets.append((places * dark[..., None]).sum((0, 1)) / dark.sum())

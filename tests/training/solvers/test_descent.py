@@ -20,32 +20,32 @@ def setting(name, steps):
     )
 
 
-def outputs(learner, inputs):
-    return learner._forward(inputs, dropout=False)[-1].reshape(len(inputs), -1)
+def outputs(trainer, inputs):
+    return trainer._forward(inputs, dropout=False)[-1].reshape(len(inputs), -1)
 
 
 @pytest.mark.parametrize("name", PLANS)
 def test_gradients_match_finite_differences(name, monkeypatch):
-    learner, inputs, rng = setting(name, 1)
+    trainer, inputs, rng = setting(name, 1)
     pull, gradients = rng.standard_normal((64, 3)), []
     monkeypatch.setattr(module, "_adam", lambda values, gradient, *_: gradients.append((values, gradient)))
-    learner.step(inputs, lambda _: pull)
-    assert len(gradients) == 2 * len(learner.layers)
+    trainer.step(inputs, lambda _: pull)
+    assert len(gradients) == 2 * len(trainer.layers)
     for values, gradient in gradients:
         losses, along = [], (gradient + gradient.std() * rng.standard_normal(gradient.shape)).astype("f")
         along *= 1e-3 / np.linalg.norm(along)
         for move in (along, -2 * along):
             values += move
-            losses.append((outputs(learner, inputs) * pull).sum() / len(inputs))
+            losses.append((outputs(trainer, inputs) * pull).sum() / len(inputs))
         values += along
         assert (losses[0] - losses[1]) / 2 == pytest.approx(gradient @ along, rel=0.03)
 
 
 @pytest.mark.parametrize("name", PLANS)
 def test_descent_fits_its_targets_and_the_integer_network_keeps_the_fit(name):
-    learner, inputs, rng = setting(name, 200)
+    trainer, inputs, rng = setting(name, 200)
     targets = rng.standard_normal((64, 3))
     for _ in range(200):
-        learner.step(inputs, lambda out: out - targets)
-    assert abs(outputs(learner, inputs) - targets).mean() < 0.02
-    assert abs(learner.export(inputs, 5.0)(inputs)[:, 0, 0, :3] / 5 - targets).mean() < 0.04
+        trainer.step(inputs, lambda out: out - targets)
+    assert abs(outputs(trainer, inputs) - targets).mean() < 0.02
+    assert abs(trainer.export(inputs, 5.0)(inputs)[:, 0, 0, :3] / 5 - targets).mean() < 0.04

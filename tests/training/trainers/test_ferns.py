@@ -6,7 +6,7 @@ from drawn import with_points
 
 import lineament
 from lineament import Channel, LineamentError, register_channel
-from lineament.channels import probes
+from lineament.channels import registry
 from lineament.model.summary import summarise
 from lineament.stages.ferns import Probes
 from lineament.training.solvers.boosting import Booster
@@ -15,7 +15,7 @@ CROP = {"kind": "crop", "size": 32, "margin": 0.4}
 FERNS = {"kind": "ferns", "rounds": 4, "ferns": 60, "positions": 60, "pictures": 4, "supersample": 5}
 FERNS["shrinkage"] = 100
 TINY = FERNS | {"rounds": 1, "ferns": 3, "pictures": 1}
-PIXEL = probes.find_channel("pixel")
+PIXEL = registry.find_channel("ferns", "pixel")
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,7 @@ def model(train):
 
 @pytest.fixture
 def register(monkeypatch):
-    monkeypatch.setattr(probes, "_CHANNELS", dict(probes._CHANNELS))
+    monkeypatch.setitem(registry._CHANNELS, "ferns", dict(registry._CHANNELS["ferns"]))
     return register_channel
 
 
@@ -68,7 +68,7 @@ def test_a_channel_with_its_own_comparison_trains_and_is_needed_to_load(train, e
     model = train(CROP, FERNS | {"channels": ["pair"]})
     assert error(model) < 2.2
     model.save(tmp_path / "m")
-    del probes._CHANNELS["pair"]
+    del registry._CHANNELS["ferns"]["pair"]
     with pytest.raises(LineamentError, match=r"register_channel\('pair'"):
         lineament.load(tmp_path / "m")
 

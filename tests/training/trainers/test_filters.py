@@ -92,9 +92,9 @@ def test_the_model_is_the_same_on_any_number_of_threads(train, monkeypatch, tmp_
 def test_memory_does_not_grow_with_the_number_of_samples(train, monkeypatch):
     peaks, original = [], FilterTrainer.train
 
-    def measured(self, course):
+    def measured(self, state):
         tracemalloc.start()
-        stage = original(self, course)
+        stage = original(self, state)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         return stage

@@ -14,21 +14,10 @@ class MeanShape:
 
     @classmethod
     def of(cls, shapes: Array, mirror: tuple[int, ...] | None) -> "MeanShape":
-        """The Procrustes mean of shapes in the unit box, at their usual place, size and angle."""
+        """The mean of shapes in the unit box and, if the pairs are known, of their mirror images."""
         if mirror is not None:
             shapes = np.concatenate([shapes, shapes[:, mirror] * [-1, 1]])
-        known = np.isfinite(shapes)
-        # A point that none of these shapes has lies at their centre.
-        mean = (np.nansum(shapes, axis=0) + 1e-9 * np.nanmean(shapes, axis=(0, 1))) / (known.sum(0) + 1e-9)
-        usable = shapes[np.isfinite(shapes[..., 0]).sum(1) >= 2]
-        for _ in range(4 if len(usable) else 0):
-            aligned = geometry.apply(geometry.fit_similarity(usable, mean), usable)
-            mean = np.nanmean(np.concatenate([aligned, mean[None]]), axis=0)
-            factors = geometry.as_complex(geometry.fit_similarity(mean, usable)[..., 0])
-            factor = np.median(abs(factors)) * np.exp(1j * np.angle(factors.sum()))
-            mean = geometry.apply(geometry.similarity(factor), mean - mean.mean(0))
-            mean += np.nanmean(shapes - mean, axis=(0, 1))
-        return cls(mean.astype(np.float32))
+        return cls(geometry.procrustes_mean(shapes).astype(np.float32))
 
     @property
     def size(self) -> float:

@@ -44,14 +44,14 @@ class SampleSettings(Settings, frozen=True):
 
 @dataclass
 class Batch:
-    fit: ShapeBatch
-    truth: Floats  # (n, points, 2) in the pixels of fit.images; NaN where missing
+    estimate: ShapeBatch
+    truth: Floats  # (n, points, 2) in the pixels of estimate.images; NaN where missing
     objects: Array  # (n,) the source of each
     mirrored: Array  # (n,) booleans
 
     def residuals(self) -> Floats:
         """What the shapes still have to move, in crop pixels."""
-        return self.fit.in_crop(self.truth) - self.fit.shapes
+        return self.estimate.in_crop(self.truth) - self.estimate.shapes
 
 
 class Samples:
@@ -79,8 +79,10 @@ class Samples:
             images, truth, frames = self._alter(objects, truth, frames, mirrored, rng)
             owners = np.arange(count)
         each = np.arange(BATCH) % count
-        fit = ShapeBatch.start(images, owners[each], self._jitter(frames[each], rng), self.starts(BATCH, rng))
-        return Batch(fit, truth[each], objects[each], mirrored[each])
+        estimate = ShapeBatch.start(
+            images, owners[each], self._jitter(frames[each], rng), self.starts(BATCH, rng)
+        )
+        return Batch(estimate, truth[each], objects[each], mirrored[each])
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
         """Initial shapes in the unit box: the mean, or other objects' true shapes (super-sampling)."""

@@ -136,7 +136,7 @@ class DetectorTraining:
     ) -> Network:
         rounds = self.settings.rounds
         steps = -(-samples // (_STEP * rounds))
-        learner = NetworkTrainer(window.shape, plans, steps * rounds, 0.004, 0.03, self._rng(key))
+        trainer = NetworkTrainer(window.shape, plans, steps * rounds, 0.004, 0.03, self._rng(key))
         network, mistakes = None, self.objects[:0]
         for turn in range(rounds):
             fresh = self._mine(miner(network), max(steps * _STEP // 100, 100), key, turn)
@@ -151,10 +151,10 @@ class DetectorTraining:
             seeds = (self._rng(key, turn, step, 0) for step in range(steps))
             typical: list[Pixels] = []
             for inputs, targets in ordered_map(partial(self._draw, window, pools[0], pools[1]), seeds):
-                learner.step(inputs, partial(_gradient, targets))
+                trainer.step(inputs, partial(_gradient, targets))
                 typical = [*typical[-7:], inputs]
-                report(learner.taken / learner.steps)
-            network = learner.export(np.concatenate(typical))
+                report(trainer.taken / trainer.steps)
+            network = trainer.export(np.concatenate(typical))
         assert network is not None
         return network
 

@@ -7,12 +7,11 @@ from msgspec import structs
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from lineament.core.layouts import Layout
 from lineament.core.types import Array, Floats
 from lineament.model.confidence import Confidence, sharpness
 from lineament.shapes import geometry, metrics
 from lineament.stages.histogram import SiteNetwork
-from lineament.stages.stage import ShapeBatch
+from lineament.stages.stage import ShapeBatch, run_stages
 from lineament.training.data.samples import BATCH, Batch, Samples
 from lineament.training.data.sources import Sources
 from lineament.training.state import TrainingState
@@ -33,10 +32,6 @@ from lineament.training.trainers.histogram import (
 _WRONG = 6  # starts of each wrong kind that are added to a batch
 
 
-def normaliser_for(layout: Layout) -> str:
-    return metrics.default_normaliser(layout) if len(layout) > 1 else "box"
-
-
 class ConfidenceTrainer(SiteNetworkTrainer, frozen=True):
     kind = "confidence"
     sites: SiteCount = 40
@@ -54,18 +49,21 @@ class ConfidenceTrainer(SiteNetworkTrainer, frozen=True):
 
         def examples(batch: Batch, rng: np.random.Generator) -> Examples:
             batches = [batch, *_wrong_starts(state, batch, rng)]
-            inputs, errors = [sites.describe(b.fit) for b in batches], [_errors(state, b) for b in batches]
-            borrowed, shapes = np.nan_to_num(batch.residuals()), batch.fit.shapes.copy()
+            inputs, errors = (
+                [sites.describe(b.estimate) for b in batches],
+                [_errors(state, b) for b in batches],
+            )
+            borrowed, shapes = np.nan_to_num(batch.residuals()), batch.estimate.shapes.copy()
             for _ in range(self.repeats - 1):
                 amounts = rng.normal(0, 1.2, (BATCH, 1, 1))
-                batch.fit.shapes[:] = shapes + borrowed[rng.permutation(BATCH)] * amounts
-                inputs.append(sites.describe(batch.fit))
+                batch.estimate.shapes[:] = shapes + borrowed[rng.permutation(BATCH)] * amounts
+                inputs.append(sites.describe(batch.estimate))
                 errors.append(_errors(state, batch))
             # A soft target also teaches how near the threshold a fit is.
             return np.concatenate(inputs), 1 / (1 + np.minimum(np.concatenate(errors), 100) ** 5)
 
         weights = np.append(np.ones(points), points / 2)
-        reader = self.descend(
+        classifier = self.descend(
             state,
             sites,
             examples,
@@ -73,21 +71,23 @@ class ConfidenceTrainer(SiteNetworkTrainer, frozen=True):
             points + 1,
             extra=2 * _WRONG,
         )
-        return Confidence(reader, _calibrate(state, reader, held_out, max(state.scaled(self.samples), 256)))
+        return Confidence(
+            classifier, _calibrate(state, classifier, held_out, max(state.scaled(self.samples), 256))
+        )
 
 
 def _errors(state: TrainingState, batch: Batch) -> Array:
     """(n, points + 1) errors of the points and of the whole, with the failure threshold as 1."""
     layout, mean = state.samples.layout, state.samples.sources.mean
-    found, name = batch.fit.points(), normaliser_for(layout)
+    found, name = batch.estimate.points(), metrics.default_normaliser(layout)
     threshold = metrics.NORMALISERS[name].threshold
     sizes = metrics.object_sizes(batch.truth, layout, name)
     # Where the normaliser's own points are missing, the mean shape's stand in.
     unit = metrics.object_sizes(mean.points[None], layout, name, np.array([[0, 0, 1.0, 1.0]]))
     sizes = np.where(np.isnan(sizes), unit * state.samples.sources.size / mean.size, sizes)
     errors = np.linalg.norm(found - batch.truth, axis=-1) / (threshold * sizes[:, None])
-    if batch.fit.present is not None:
-        errors[~batch.fit.present] = np.nan
+    if batch.estimate.present is not None:
+        errors[~batch.estimate.present] = np.nan
     errors = np.column_stack([errors, metrics.object_errors(errors)])
     errors[batch.objects < 0] = np.inf
     return errors
@@ -103,19 +103,18 @@ def _wrong_starts(state: TrainingState, batch: Batch, rng: np.random.Generator) 
     away = geometry.similarity(factor, geometry.as_complex(shifts))
     frames = geometry.compose(usual, away)
     starts = [
-        (batch.fit.images, batch.fit.owners[:_WRONG], batch.objects[:_WRONG]),
+        (batch.estimate.images, batch.estimate.owners[:_WRONG], batch.objects[:_WRONG]),
         (sources.patches, rng.choice(sources.empty, _WRONG), np.full(_WRONG, -1)),
     ]
     wrong = []
     for images, owners, objects in starts:
-        fit = ShapeBatch.start(images, owners, frames, mean)
-        state.advance(fit)
-        wrong.append(Batch(fit, batch.truth[:_WRONG], objects, batch.mirrored[:_WRONG]))
+        estimate = run_stages(state.stages, ShapeBatch.start(images, owners, frames, mean))
+        wrong.append(Batch(estimate, batch.truth[:_WRONG], objects, batch.mirrored[:_WRONG]))
     return wrong
 
 
-def _calibrate(state: TrainingState, reader: SiteNetwork, held_out: Sources, most: int) -> Floats:
-    """Platt scaling, on objects that neither the cascade nor the reader has seen."""
+def _calibrate(state: TrainingState, classifier: SiteNetwork, held_out: Sources, most: int) -> Floats:
+    """Platt scaling, on objects that neither the cascade nor the classifier has seen."""
     usual = structs.replace(
         state.samples.settings, fresh=True, start="mean", ripple=0.0, turn=0.0, balance=0.0
     )
@@ -126,8 +125,10 @@ def _calibrate(state: TrainingState, reader: SiteNetwork, held_out: Sources, mos
     rows: list[Array] = []
 
     def evidence(batch: Batch, _: np.random.Generator) -> Array:
-        logits = reader(batch.fit)
-        return np.stack([logits, sharpness(batch.fit), np.ones_like(logits), _errors(state, batch)], axis=-1)
+        logits = classifier(batch.estimate)
+        return np.stack(
+            [logits, sharpness(batch.estimate), np.ones_like(logits), _errors(state, batch)], axis=-1
+        )
 
     for k, settings in enumerate((usual, strayed), 1):
         unseen = TrainingState(Samples(held_out, layout, settings), state.seed + k, state.stages)

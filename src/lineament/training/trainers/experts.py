@@ -12,7 +12,7 @@ from lineament.core.types import Array, Floats
 from lineament.stages.crop import Crop
 from lineament.stages.experts import Expert, ExpertStage, narrowed
 from lineament.stages.histogram import SiteNetwork
-from lineament.stages.stage import Stage
+from lineament.stages.stage import Stage, run_stages
 from lineament.training.data.mean_shape import MeanShape
 from lineament.training.data.samples import Batch, Samples
 from lineament.training.data.subsets import Subset, SubsetSettings, subsets
@@ -46,7 +46,7 @@ class EstimatorTrainer(SiteNetworkTrainer, frozen=True):
         wanted /= np.maximum(wanted.sum(1, keepdims=True), 1)
 
         def examples(batch: Batch, _: np.random.Generator) -> Examples:
-            return sites.describe(batch.fit), wanted[batch.objects]
+            return sites.describe(batch.estimate), wanted[batch.objects]
 
         return self.descend(state, sites, examples, lambda out, shares: softmax(out, 1) - shares, len(own))
 
@@ -125,8 +125,8 @@ class _ExpertState(TrainingState):
         # Another seed for each stage keeps samples fresh, although the stages of `whole` do not change.
         seed = self.seed + self.samples.settings.fresh * len(self.stages)
         batch = replace(self.whole, seed=seed).batch(index)
-        batch.fit, batch.truth = narrowed(batch.fit, self.points), batch.truth[:, self.points]
-        self.advance(batch.fit, len(self.whole.stages))
+        batch.estimate, batch.truth = narrowed(batch.estimate, self.points), batch.truth[:, self.points]
+        run_stages(self.stages[len(self.whole.stages) :], batch.estimate)
         return batch
 
 
@@ -143,7 +143,7 @@ def _of_points(samples: Samples, points: Array) -> Samples:
 
 
 def _limited(state: TrainingState, objects: Array, mirror: bool) -> TrainingState:
-    """The same state, for only these objects."""
+    """The same training state, for only these objects."""
     samples = _of_objects(state.samples, objects, mirror)
     state = replace(state, samples=samples, report=lambda _: None, _reached={})
     if isinstance(state, _ExpertState):

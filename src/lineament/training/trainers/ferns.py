@@ -7,7 +7,7 @@ from typing import Annotated
 
 import numpy as np
 
-from lineament.channels.probes import find_channel
+from lineament.channels.registry import find_channel
 from lineament.channels.resampling import as_images
 from lineament.compute.kernels import clamp, kernel
 from lineament.compute.threads import ordered_map
@@ -81,7 +81,7 @@ class FernTrainer(Trainer, frozen=True):
 
     def _pairs(self, channel: str) -> int:
         """Without the fast covariance form, only a sample of the p * p pairs can be candidates."""
-        return 4 * self.positions if find_channel(channel).compare else 0
+        return 4 * self.positions if find_channel("ferns", channel).compare else 0
 
     def effort(self) -> float:
         return self.rounds * self.pictures * self.supersample * (self._columns + 2 * self.ferns) / 30_000
@@ -98,7 +98,7 @@ class FernTrainer(Trainer, frozen=True):
 
     def _gather(self, state: TrainingState, rng: np.random.Generator) -> _Pictures:
         """Super-sampling: all but a picture's first start lie as far off as another sample's true shape."""
-        (height, width), points = state.batch(0).fit.size, state.reference.shape
+        (height, width), points = state.batch(0).estimate.size, state.reference.shape
         # A small data set is seen more often, or the shrinkage would leave nothing of its leaves.
         wanted = self.pictures * max(len(state.samples.sources), state.scaled(3000))
         room = _MEMORY // (self._columns + 24 * state.reference.size)
@@ -107,8 +107,13 @@ class FernTrainer(Trainer, frozen=True):
         truth, shapes = np.empty((2, count, *points), np.float32)
 
         def cut(batch: Batch, _: np.random.Generator) -> tuple[Array, ...]:
-            fit = batch.fit
-            return as_images(fit.crops)[..., 0], fit.in_crop(batch.truth), fit.shapes, batch.mirrored
+            estimate = batch.estimate
+            return (
+                as_images(estimate.crops)[..., 0],
+                estimate.in_crop(batch.truth),
+                estimate.shapes,
+                batch.mirrored,
+            )
 
         for i, parts in enumerate(state.map(cut, count)):
             own = slice(i * BATCH, (i + 1) * BATCH)

@@ -8,8 +8,9 @@ from typing import Annotated
 
 import numpy as np
 
-from lineament.channels.dense import BANKS
-from lineament.channels.spectra import Band, cut_patches, to_complex, to_parts
+from lineament.channels.channel import Channel
+from lineament.channels.registry import find_channel
+from lineament.channels.spectra import Band, to_complex, to_parts
 from lineament.compute.threads import ordered_map
 from lineament.core.errors import require
 from lineament.core.types import Array, Floats
@@ -65,9 +66,12 @@ class FilterTrainer(Trainer, frozen=True):
         require(len(self.solvers) <= count, f"There are {len(self.solvers)} solvers for {count} levels.")
         for solver in self.solvers:
             require(solver in SOLVERS, f"solvers has {solver!r}; use {', '.join(SOLVERS)}.")
-        require(self.channels in BANKS, f"channels is {self.channels!r}; use {', '.join(BANKS)}.")
-        cells = BANKS[self.channels].cells
+        cells = self.channel.cells
         require(self.cell in cells, f"The {self.channels} channels need cell = {cells[0]}.")
+
+    @property
+    def channel(self) -> Channel:
+        return find_channel(self.kind, self.channels)
 
     def check(self, earlier: list[Trainer], samples: Samples) -> None:
         bare, points = TrainingState(samples, 0), len(samples.layout)
@@ -80,7 +84,7 @@ class FilterTrainer(Trainer, frozen=True):
             f"A filter of {self.levels[0]} pixels is larger than its crop of {width} x {height}. "
             "Use smaller levels or a larger crop.",
         )
-        scans, channels = all(trainer.kind in CROPS for trainer in earlier), BANKS[self.channels].channels
+        scans, channels = all(trainer.kind in CROPS for trainer in earlier), self.channel.depth
         needed = sum(
             4 * len(plan.band) * channels * (channels * (1 if plan.shared else points) + 2 * points)
             for plan in self._plans(max(height, width), scans)
@@ -92,7 +96,7 @@ class FilterTrainer(Trainer, frozen=True):
         )
 
     def effort(self) -> float:
-        return self.pictures * BANKS[self.channels].channels * 0.6
+        return self.pictures * self.channel.depth * 0.6
 
     def _plans(self, crop: int, scans: bool) -> Iterator[_Plan]:
         """Unless earlier stages have placed the points, the first level searches the whole crop."""
@@ -109,8 +113,8 @@ class FilterTrainer(Trainer, frozen=True):
 
     def train(self, state: TrainingState) -> FilterStage:
         points, rng = len(state.reference), state.rng()
-        count, (height, width) = self.pictures * len(state.samples.sources), state.batch(0).fit.size
-        channels, spread = BANKS[self.channels].channels, Spread(points)
+        count, (height, width) = self.pictures * len(state.samples.sources), state.batch(0).estimate.size
+        channels, spread = self.channel.depth, Spread(points)
         scans = all(isinstance(stage, Crop) for stage in state.stages)
         solvers = {
             plan: [
@@ -126,8 +130,8 @@ class FilterTrainer(Trainer, frozen=True):
             lean = label_lean(*map(np.concatenate, zip(*trial, strict=True)))
 
         def read(batch: Batch, _: np.random.Generator) -> tuple[Floats, Floats, Floats]:
-            truth = batch.fit.in_crop(batch.truth) + lean * batch.mirrored[:, None, None]
-            return batch.fit.crops, truth, truth - batch.fit.shapes
+            truth = batch.estimate.in_crop(batch.truth) + lean * batch.mirrored[:, None, None]
+            return batch.estimate.crops, truth, truth - batch.estimate.shapes
 
         batches = state.map(read, count)
         together = int(np.clip(_BLOCK * self.cell**2 // (4 * BATCH * height * width * channels), 1, 8))
@@ -143,9 +147,11 @@ class FilterTrainer(Trainer, frozen=True):
         return FilterStage(state.reference, self.channels, self.cell, self.variance, levels, constraint)
 
     def _describe(self, crops: Floats) -> Floats:
-        bank, (count, height, width) = BANKS[self.channels], crops.shape
-        maps = np.empty((count, height // self.cell, width // self.cell, bank.channels), np.float32)
-        for i, own in enumerate(ordered_map(lambda crop: bank.maps(crop, self.cell), crops)):
+        count, height, width = crops.shape
+        maps = np.empty((count, height // self.cell, width // self.cell, self.channel.depth), np.float32)
+        for i, own in enumerate(
+            ordered_map(lambda crop: self.channel.prepare(crop, self.cell), crops[:, None])
+        ):
             maps[i] = own
         return maps
 
@@ -159,8 +165,8 @@ class FilterTrainer(Trainer, frozen=True):
             truth = truth[owners, point, None]
             centres = truth[:, 0] + strays[owners] * np.float32(self.jitter * plan.size / self.cell)
         if len(owners):
-            patches, middles = cut_patches(maps, owners, centres, plan.band.side)
-            spectra = plan.band.analyse(patches).reshape(len(plan.band), 2, len(owners), -1)
+            spectra, middles = self.channel.describe(maps, centres, owners, plan.band)
+            spectra = spectra.reshape(len(plan.band), 2, len(owners), -1)
             targets = plan.band.gaussians(
                 np.nan_to_num(truth - middles[:, None]), self.variance / self.cell**2
             )

@@ -81,14 +81,14 @@ class SiteNetworkTrainer(Trainer, frozen=True):
             Plan(outputs),
         ]
         steps = count * (self.repeats * BATCH + extra) // (BATCH * _STEP)
-        learner = NetworkTrainer(sites.shape, plans, steps, self.rate, self.decay, rng)
+        trainer = NetworkTrainer(sites.shape, plans, steps, self.rate, self.decay, rng)
         typical = np.empty((0, *sites.shape), np.uint8)
         for inputs, targets in _blocks(state.map(examples, count, ahead=_SHUFFLED)):
             for rows in np.array_split(rng.permutation(len(inputs)), max(len(inputs) // _STEP, 1)):
-                learner.step(inputs[rows], lambda out, wanted=targets[rows]: gradient(out, wanted))  # type: ignore[misc]
+                trainer.step(inputs[rows], lambda out, wanted=targets[rows]: gradient(out, wanted))  # type: ignore[misc]
             typical = np.concatenate([inputs[:1024], typical[:1024]])
-            state.report(learner.taken / learner.steps)
-        return SiteNetwork(sites, learner.export(typical, output_scale))
+            state.report(trainer.taken / trainer.steps)
+        return SiteNetwork(sites, trainer.export(typical, output_scale))
 
 
 class HistogramTrainer(SiteNetworkTrainer, frozen=True):
@@ -104,14 +104,14 @@ class HistogramTrainer(SiteNetworkTrainer, frozen=True):
 
         def examples(batch: Batch, rng: np.random.Generator) -> Examples:
             """The cascade fits its own training objects too well, so starts borrow each other's errors."""
-            residuals, shapes = batch.residuals(), batch.fit.shapes.copy()
+            residuals, shapes = batch.residuals(), batch.estimate.shapes.copy()
             residuals[batch.mirrored] += lean
             borrowed, inputs, targets = np.nan_to_num(residuals), [], []
             for _ in range(self.repeats):
                 amounts = rng.standard_normal((BATCH, 1, 1), np.float32) * self.shake
                 shake = borrowed[rng.permutation(BATCH)] * amounts
-                batch.fit.shapes[:] = shapes + shake
-                inputs.append(sites.describe(batch.fit))
+                batch.estimate.shapes[:] = shapes + shake
+                inputs.append(sites.describe(batch.estimate))
                 targets.append((residuals - shake) / scale)
             return np.concatenate(inputs), np.concatenate(targets)
 
@@ -123,7 +123,7 @@ class HistogramTrainer(SiteNetworkTrainer, frozen=True):
 def label_lean(residuals: Floats, mirrored: Array) -> Floats:
     """What a mirror does to the labels' bias. People place points a little to one side, 300-W's to the right.
 
-    Left as it is, that bias is noise to the learner, and the model then misses every label by it.
+    Left as it is, that bias is noise to the network, and the model then misses every label by it.
     """
     if not mirrored.any():
         return np.zeros_like(residuals[0])
