@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from lineament.core.face_names import mean_face
 from lineament.core.layouts import FACE_68
 from lineament.shapes.drawing import outline
-from lineament.shapes.pose import Pose, mean_face, view
+from lineament.shapes.pose import Pose, view
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 GROUPS = {

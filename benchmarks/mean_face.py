@@ -9,10 +9,10 @@ import sys
 
 import numpy as np
 
+from lineament.core.face_names import MEAN_FACE_FILE
 from lineament.core.layouts import FACE_68
 from lineament.datasets.io import read_dataset
 from lineament.shapes.geometry import apply, fit_similarity
-from lineament.shapes.pose import MEAN_FACE_FILE
 
 # The nose and the eye corners. The jaw line slides over the cheek as a head turns, and with it among these
 # the face comes out far too deep.

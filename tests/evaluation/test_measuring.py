@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from lineament import Face, Layout, LineamentError, load, read_dataset
+from lineament.core.face_names import mean_face
 from lineament.core.layouts import FACE_68
 from lineament.datasets.dataset import Annotation, Dataset
 from lineament.evaluation.matching import match_objects
 from lineament.evaluation.measuring import cross_validate, evaluate
-from lineament.shapes.pose import mean_face
 
 KITE = Layout(("nose", "tail", "fin"))
 SHAPE = np.array([(10, 20), (110, 20), (60, 50)], np.float32)  # 100 px long

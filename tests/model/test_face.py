@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 
 from lineament import Face, Layout, LineamentError
+from lineament.core.face_names import mean_face
 from lineament.core.layouts import FACE_68
 from lineament.shapes.drawing import SURE
 from lineament.shapes.geometry import apply, similarity
-from lineament.shapes.pose import mean_face
 
 
 @pytest.fixture

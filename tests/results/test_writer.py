@@ -8,9 +8,9 @@ import pyarrow.parquet
 import pytest
 
 from lineament import Face, Layout, LineamentError
+from lineament.core.face_names import mean_face
 from lineament.core.layouts import FACE_68
 from lineament.results import FORMATS, open_table
-from lineament.shapes.pose import mean_face
 
 FIELDS = {"source": str, "time": float}
 PAIR = Layout(("tip", "=base"))

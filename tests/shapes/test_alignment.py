@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from lineament import Layout, LineamentError
+from lineament.core.face_names import mean_face
 from lineament.core.layouts import FACE_68, LFW_10
 from lineament.shapes.alignment import ARCFACE_POINTS, crop_transform, warp
 from lineament.shapes.anatomy import five_points
 from lineament.shapes.geometry import apply, bounding_box, similarity
-from lineament.shapes.pose import mean_face
 
 POINTS = apply(similarity(90 + 30j, 300 + 250j), mean_face()[:, :2]) + np.random.default_rng(0).normal(
     0, 2, (68, 2)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from lineament import Face, Layout
+from lineament.core.face_names import mean_face
 from lineament.core.layouts import FACE_68
 from lineament.shapes.drawing import SURE, UNSURE, draw
-from lineament.shapes.pose import mean_face
 
 
 def face(side, layout=FACE_68):

@@ -82,7 +82,7 @@ def test_nothing_to_score_is_never_an_error_of_zero():
 
 def test_faces_default_to_their_eye_corners_and_other_objects_to_their_length():
     layouts = FACE_68, LFW_10, Layout.numbered(12)
-    assert list(map(metrics.default_normaliser, layouts)) == ["outer_eyes", "outer_eyes", "length"]
+    assert [layout.normaliser for layout in layouts] == ["outer_eyes", "outer_eyes", "length"]
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,10 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.mean_face import factorise
 from lineament import Layout, LineamentError
+from lineament.core.face_names import mean_face
 from lineament.core.layouts import FACE_68, LFW_10
 from lineament.shapes import geometry
-from lineament.shapes.pose import head_poses, mean_face
+from lineament.shapes.pose import head_poses
 
 
 def turned(shape, yaw=0, pitch=0, roll=0):

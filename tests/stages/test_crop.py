@@ -51,8 +51,8 @@ def test_a_channel_is_computed_once_for_each_crop():
     fit, seen = fit_of(REFERENCE), []
     for height in (32, 20):
         Crop(REFERENCE, height, 32, 1.0).apply(fit)
-        fit.channel(seen.append)
-        fit.channel(seen.append)
+        fit.maps(seen.append)
+        fit.maps(seen.append)
     assert [crops.shape for crops in seen] == [(1, 32, 32), (1, 20, 32)]
 
 

@@ -1,33 +1,91 @@
-"""Layouts: what each point is called, how points are grouped, and which of them swap in a mirror."""
+"""Layouts: what each point is called, and what it means to everything that uses the points."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
+from itertools import chain
+from typing import Any, Literal
 
+import msgspec
+import numpy as np
+
+from lineament.core import face_names
 from lineament.core.errors import LineamentError, require
+from lineament.core.face_names import Indices, PoseAnchors
 
 MAX_POINTS = 2000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Layout:
-    """Left and right are the subject's. `mirror[i]` is the point that takes i's place in a mirror image."""
+    """Lists, ranges and arrays do for tuples. Left and right are the subject's.
+
+    What is left out after `dimensions` follows from the names, as far as those are the 68 face points'.
+    """
 
     names: tuple[str, ...]
-    groups: Mapping[str, tuple[int, ...]] = field(default_factory=dict, hash=False)
-    mirror: tuple[int, ...] | None = None
+    groups: dict[str, Indices] = field(default_factory=dict, hash=False)
+    mirror: Indices | None = None  # mirror[i] is the point that takes i's place in a mirror image
     name: str = "custom"
+    _: KW_ONLY
+    dimensions: Literal[2, 3] = 2
+    outlines: tuple[Indices, ...] = ()  # lines through points; a closed one ends with its first
+    # The surface. Corners run anticlockwise in a picture that shows the triangle's outer side.
+    triangles: tuple[tuple[int, int, int], ...] = field(default=(), hash=False)
+    normaliser: Literal["", "outer_eyes", "eye_centres", "box", "length"] = ""  # what errors are divided by
+    pose: PoseAnchors | None = field(default=None, hash=False)
+    # The places that ratios, crops and normalisers read (face_names.ANCHORS), each the mean of some points.
+    anchors: dict[str, Indices] = field(default_factory=dict, hash=False)
+    irises: tuple[Indices, ...] = ()  # the right, then the left: the centre, then points on the rim
+    # Each of the 68 face points as a sum over (point, weight) pairs.
+    to_68: tuple[tuple[tuple[int, float], ...], ...] = field(default=(), hash=False)
 
     def __post_init__(self) -> None:
-        count = len(self.names)
-        require(0 < count <= MAX_POINTS, f"A layout has 1 to {MAX_POINTS} points, not {count}.")
-        require(all(isinstance(name, str) for name in self.names), "Point names must be text.")
-        require(len(set(self.names)) == count, "Two points share a name; give each its own.")
-        for group, members in self.groups.items():
-            valid = all(isinstance(i, int) and 0 <= i < count for i in members)
-            require(valid, f"Group {group!r} names a point outside 0 to {count - 1}.")
+        for spec in fields(self):
+            try:
+                plain = msgspec.to_builtins(getattr(self, spec.name), enc_hook=_plain)
+                object.__setattr__(self, spec.name, msgspec.convert(plain, spec.type))
+            except (msgspec.ValidationError, TypeError) as error:
+                raise LineamentError(f"A layout cannot have such {spec.name}: {error}.") from error
+        require(0 < len(self) <= MAX_POINTS, f"A layout has 1 to {MAX_POINTS} points, not {len(self)}.")
+        places = {name: i for i, name in enumerate(self.names)}
+        require(len(places) == len(self), "Two points share a name; give each its own.")
+        for name in ("outlines", "normaliser", "pose", "to_68"):
+            object.__setattr__(self, name, getattr(self, name) or getattr(face_names, name)(places))
+        object.__setattr__(self, "anchors", face_names.anchors(places) | self.anchors)
+        self._check()
+
+    def _check(self) -> None:
+        """Kernels trust these indices."""
+        count, pose = len(self), self.pose
+        indices: dict[str, Iterable[int]] = {
+            **{f"Group {name!r}": members for name, members in self.groups.items()},
+            **{f"Anchor {name!r}": members for name, members in self.anchors.items()},
+            "An outline": chain(*self.outlines),
+            "A triangle": chain(*self.triangles),
+            "An iris": chain(*self.irises),
+            "The pose": pose.points if pose else (),
+            "to_68": (point for point, _ in chain(*self.to_68)),
+        }
+        for what, members in indices.items():
+            require(all(0 <= i < count for i in members), f"{what} names a point outside 0 to {count - 1}.")
         if (mirror := self.mirror) is not None:
             swaps = sorted(mirror) == list(range(count)) and all(mirror[j] == i for i, j in enumerate(mirror))
             require(swaps, f"The mirror pairs {mirror} do not swap the {count} points two by two.")
+        for name, members in self.anchors.items():
+            require(
+                name in face_names.ANCHORS and members, f"The anchor {name!r} is unknown or has no point."
+            )
+        require(len(self.to_68) in (0, 68) and all(self.to_68), "to_68 needs points for each of the 68.")
+        require(len(self.irises) in (0, 2) and all(self.irises), "List the points of both irises.")
+        if pose:
+            whole = len(pose.points) == len(pose.rest) == len(pose.weights) > 0 and min(pose.weights) > 0
+            finite = np.isfinite([*chain(*pose.rest), *pose.weights, pose.level]).all()
+            require(whole and finite, "The pose needs a rest position and a positive weight for each point.")
+
+    def __repr__(self) -> str:
+        return (
+            f"Layout({self.names}, {self.groups}, {self.mirror}, {self.name!r}, dimensions={self.dimensions})"
+        )
 
     def __len__(self) -> int:
         return len(self.names)
@@ -48,35 +106,24 @@ class Layout:
         raise LineamentError(f"There is no point or group {name!r}. Names include: {known}.")
 
 
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return dict(value) if isinstance(value, Mapping) else list(value)
+
+
 def _face(name: str, names: Iterable[str], **groups: Iterable[int]) -> Layout:
     """A layout whose mirror pairs follow from the left_ and right_ in its names."""
     names = tuple(names)
     other = {"left": "right", "right": "left"}
     mirrored = ["_".join(other.get(word, word) for word in point.split("_")) for point in names]
     mirror = tuple(names.index(point) for point in mirrored)
-    return Layout(names, {group: tuple(members) for group, members in groups.items()}, mirror, name)
-
-
-def _across(right: Iterable[str], *middle: str) -> list[str]:
-    """Names along a line that runs from the subject's right, through the middle, to the left."""
-    parts = list(right)
-    return [*(f"right_{part}" for part in parts), *middle, *(f"left_{part}" for part in reversed(parts))]
+    return Layout(names, {group: tuple(own) for group, own in groups.items()}, mirror, name)
 
 
 FACE_68 = _face(
     "face-68",
-    [
-        *_across((f"jaw_{i}" for i in range(8)), "chin"),
-        *_across(["eyebrow_outer", "eyebrow_1", "eyebrow_2", "eyebrow_3", "eyebrow_inner"]),
-        *["nose_root", "nose_bridge_1", "nose_bridge_2", "nose_tip"],
-        *_across(["nose_wing", "nostril"], "nose_base"),
-        *(f"right_eye_{p}" for p in ["outer", "top_outer", "top_inner", "inner", "low_inner", "low_outer"]),
-        *(f"left_eye_{p}" for p in ["inner", "top_inner", "top_outer", "outer", "low_outer", "low_inner"]),
-        *_across(["mouth_corner", "upper_lip_1", "upper_lip_2"], "upper_lip"),
-        *reversed(_across(["lower_lip_1", "lower_lip_2"], "lower_lip")),
-        *_across(["inner_mouth_corner", "inner_upper_lip"], "inner_upper_lip"),
-        *reversed(_across(["inner_lower_lip"], "inner_lower_lip")),
-    ],
+    face_names.NAMES_68,
     jaw=range(17),
     right_eyebrow=range(17, 22),
     left_eyebrow=range(22, 27),
@@ -90,15 +137,7 @@ FACE_68 = _face(
 
 BIOID_20 = _face(
     "bioid-20",
-    [
-        *_across(["pupil"]),
-        *_across(["mouth_corner"]),
-        *_across(["eyebrow_outer", "eyebrow_inner"]),
-        *_across(["temple", "eye_outer", "eye_inner"]),
-        "nose_tip",
-        *_across(["nostril"]),
-        *["upper_lip", "lower_lip", "chin"],
-    ],
+    face_names.NAMES_20,
     right_eye=[9, 10],
     left_eye=[11, 12],
     nose=[14, 15, 16],
@@ -107,12 +146,7 @@ BIOID_20 = _face(
 
 LFW_10 = _face(
     "lfw-10",
-    [
-        *["right_eye_outer", "right_eye_inner"],
-        *_across(["mouth_corner"]),
-        *["lower_lip", "upper_lip", "left_eye_inner", "left_eye_outer"],
-        *_across(["nose_wing"]),
-    ],
+    face_names.NAMES_10,
     right_eye=[0, 1],
     left_eye=[6, 7],
     nose=[8, 9],

@@ -86,7 +86,7 @@ def _checked(data: Dataset | PathLike, skip_absent: bool) -> Dataset:
 
 def _blank_report(data: Dataset, layout: Layout, normaliser: str | None, threshold: float | None) -> Report:
     """A report whose settings are checked, and in which nothing has been predicted yet."""
-    normaliser = normaliser or metrics.default_normaliser(layout)
+    normaliser = normaliser or layout.normaliser
     sizes = metrics.object_sizes(data.points, layout, normaliser, _extents(data))
     rule = metrics.NORMALISERS[normaliser]
     threshold = rule.threshold if threshold is None else threshold

@@ -16,6 +16,7 @@ def summarise(model: Model) -> str:
     rows = [
         ("Format", f"version {FORMAT_VERSION}"),
         ("Points", f"{len(layout)} ({layout.name}): {', '.join(list(layout.groups or layout.names)[:20])}"),
+        ("Dimensions", str(layout.dimensions)),
         ("Mirror pairs", "known" if layout.mirror else "not known"),
         ("Starts", str(len(cascade.starts))),
         *((f"Stage {i}", f"{stage.kind}, {stage.summary()}") for i, stage in enumerate(cascade.stages, 1)),

@@ -12,7 +12,7 @@ from lineament.core.images import ImageLike, read_region
 from lineament.core.layouts import Layout
 from lineament.core.types import Array
 from lineament.shapes import geometry
-from lineament.shapes.anatomy import eye_centres, five_points, has_eyes, named
+from lineament.shapes.anatomy import anchored, eye_centres, five_points, has_eyes
 from lineament.shapes.geometry import as_complex, compose, similarity
 
 MAX_SIZE = 8192
@@ -36,7 +36,7 @@ def _arcface(points: Array, layout: Layout) -> Square:
 
 def _ffhq(points: Array, layout: Layout) -> Square:
     eyes = as_complex(eye_centres(points, layout))
-    mouth = as_complex(named(points, layout, "right_mouth_corner", "left_mouth_corner"))
+    mouth = as_complex(anchored(points, layout, "right_mouth_corner", "left_mouth_corner"))
     across, down = eyes[1] - eyes[0], mouth.mean() - eyes.mean()
     direction = np.exp(1j * np.angle(across - 1j * down))
     return eyes.mean() + 0.1 * down, 2 * max(2.0 * abs(across), 1.8 * abs(down)) * direction

@@ -1,15 +1,14 @@
-"""Parts of a face, found by the names of their points. Points are (..., n, 2); sides are the subject's."""
+"""Parts of a face, found by a layout's anchors. Points are (..., n, 2 or 3); sides are the subject's."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from lineament.core.errors import require
+from lineament.core.errors import LineamentError, require
 from lineament.core.layouts import Layout
 from lineament.core.types import Array
 
-SIDES = ("right", "left")  # as they run from left to right in a picture
-_EYE_OUTLINE = ("outer", "inner", "top_outer", "low_outer", "top_inner", "low_inner")
+_EYES = ("right_eye_centre", "left_eye_centre")
 
 
 class AspectRatios(NamedTuple):
@@ -22,36 +21,36 @@ class AspectRatios(NamedTuple):
     right_mouth: float
 
 
-def named(points: Array, layout: Layout, *names: str) -> Array:
-    """(..., len(names), 2): the points with these names."""
-    absent = ", ".join(name for name in names if name not in layout.names)
-    require(not absent, f"This needs face points that the {layout.name} layout does not name: {absent}.")
-    return points[..., [layout.names.index(name) for name in names], :]
+def anchored(points: Array, layout: Layout, *names: str) -> Array:
+    """(..., len(names), 2 or 3): where these anchors are."""
+    if absent := ", ".join(name for name in names if name not in layout.anchors):
+        raise LineamentError(
+            f"This needs face points that the {layout.name} layout does not name: {absent}. "
+            "The accurate and mesh models have them."
+        )
+    members = [layout.anchors[name] for name in names]
+    if all(len(own) == 1 for own in members):
+        return points[..., [own[0] for own in members], :]
+    return np.stack([points[..., own, :].mean(-2) for own in members], -2)
 
 
 def has_eyes(layout: Layout) -> bool:
-    return all(_eye_names(layout, side) for side in SIDES)
+    return all(name in layout.anchors for name in _EYES)
 
 
 def eye_centres(points: Array, layout: Layout) -> Array:
-    """(..., 2, 2), the right eye first: the pupils if the layout has them, else the mean of each outline."""
+    """(..., 2, 2 or 3), the right eye first."""
     require(
         has_eyes(layout),
         f"This needs both eyes, which the {layout.name} layout does not name. "
         "Call their points left_pupil and right_pupil, or left_eye_outer, left_eye_inner and so on.",
     )
-    return np.stack([named(points, layout, *_eye_names(layout, side)).mean(-2) for side in SIDES], -2)
-
-
-def _eye_names(layout: Layout, side: str) -> list[str]:
-    outline = [f"{side}_eye_{part}" for part in _EYE_OUTLINE]
-    choices = [[f"{side}_pupil"], [f"{side}_eye"], outline, outline[:2]]
-    return next((names for names in choices if all(name in layout.names for name in names)), [])
+    return anchored(points, layout, *_EYES)
 
 
 def five_points(points: Array, layout: Layout) -> Array:
     """(..., 5, 2): eye centres, nose tip and mouth corners, each pair with the subject's right first."""
-    rest = named(points, layout, "nose_tip", "right_mouth_corner", "left_mouth_corner")
+    rest = anchored(points, layout, "nose_tip", "right_mouth_corner", "left_mouth_corner")
     return np.concatenate([eye_centres(points, layout), rest], -2)
 
 
@@ -59,7 +58,7 @@ def aspect_ratios(points: Array, layout: Layout) -> AspectRatios:
     """The ratios of one face. An eye's is the mean of its two lid gaps over its width."""
 
     def gap(first: str, second: str) -> np.floating:
-        return np.linalg.norm(np.subtract(*named(points, layout, first, second)))
+        return np.linalg.norm(np.subtract(*anchored(points, layout, first, second)))
 
     def eye(name: str) -> np.floating:
         gaps = [gap(f"{name}_top_{end}", f"{name}_low_{end}") for end in ("outer", "inner")]

@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from lineament.compute.kernels import kernel
 from lineament.core.images import ImageLike, read_rgb
-from lineament.core.layouts import FACE_68, Layout
+from lineament.core.layouts import Layout
 from lineament.core.types import Array, Box
 from lineament.shapes.geometry import as_complex
 
@@ -20,12 +20,6 @@ LOW_SCORE = 0.5
 # These two stay apart under every common kind of colour blindness, and from skin.
 SURE, UNSURE = (40, 230, 255), (255, 130, 20)
 SHADOW = (12, 20, 28)
-
-_OPEN = [range(17), range(17, 22), range(22, 27), range(27, 31), range(31, 36)]
-_CLOSED = [FACE_68.groups[part] for part in ("right_eye", "left_eye", "outer_lips", "inner_lips")]
-_FACE_OUTLINE = [
-    pair for line in [*_OPEN, *([*ring, ring[0]] for ring in _CLOSED)] for pair in pairwise(line)
-]
 
 
 class Drawable(Protocol):
@@ -46,8 +40,8 @@ class Drawable(Protocol):
 
 
 def outline(layout: Layout) -> Array:
-    """(k, 2) indices of the points that lines join; none unless the layout is the usual 68 points."""
-    return np.array(_FACE_OUTLINE if layout.names == FACE_68.names else [], int).reshape(-1, 2)
+    """(k, 2) indices of the points that lines join."""
+    return np.array([pair for line in layout.outlines for pair in pairwise(line)], int).reshape(-1, 2)
 
 
 def draw(image: ImageLike, faces: Iterable[Drawable]) -> Image.Image:

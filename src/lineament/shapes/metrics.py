@@ -12,8 +12,8 @@ import numpy as np
 from lineament.core.errors import require
 from lineament.core.layouts import Layout
 from lineament.core.types import Array
-from lineament.shapes.anatomy import eye_centres, named
-from lineament.shapes.geometry import as_complex, bounding_box
+from lineament.shapes.anatomy import anchored, eye_centres
+from lineament.shapes.geometry import bounding_box
 
 _OUTER_EYES = ("right_eye_outer", "left_eye_outer")
 
@@ -25,17 +25,17 @@ class Normaliser(NamedTuple):
 
 
 def length(points: Array) -> Array:
-    """The longest distance between two of the (..., n, 2) points that are not missing."""
-    z = as_complex(points)
+    """The longest distance between two of the (..., n, 2 or 3) points that are not missing."""
     # One point at a time, since all pairs at once would take gigabytes on a large set.
-    longest = np.zeros(z.shape[:-1])
-    for i in range(z.shape[-1] - 1):
-        longest = np.fmax(longest, np.fmax.reduce(abs(z[..., i + 1 :] - z[..., i, None]), axis=-1))
-    return longest
+    longest = np.zeros(points.shape[:-2])
+    for i in range(points.shape[-2] - 1):
+        offsets = points[..., i + 1 :, :] - points[..., i, None, :]
+        longest = np.fmax(longest, np.fmax.reduce(np.einsum("...k,...k", offsets, offsets), axis=-1))
+    return np.sqrt(longest)
 
 
 def _box_side(truth: Array, _: Layout, boxes: Array | None) -> Array:
-    tight = bounding_box(truth)
+    tight = bounding_box(truth[..., :2])
     boxes = tight if boxes is None else np.where(np.isnan(boxes), tight, boxes)
     return np.sqrt(abs(boxes[..., 2:] - boxes[..., :2]).prod(-1))
 
@@ -44,7 +44,7 @@ NORMALISERS = {
     "outer_eyes": Normaliser(
         "the distance between the outer eye corners",
         0.08,
-        lambda truth, layout, _: length(named(truth, layout, *_OUTER_EYES)),
+        lambda truth, layout, _: length(anchored(truth, layout, *_OUTER_EYES)),
     ),
     "eye_centres": Normaliser(
         "the distance between the eye centres",
@@ -56,15 +56,10 @@ NORMALISERS = {
 }
 
 
-def default_normaliser(layout: Layout) -> str:
-    if len(layout) == 1:
-        return "box"
-    return "outer_eyes" if all(name in layout.names for name in _OUTER_EYES) else "length"
-
-
 def object_sizes(truth: Array, layout: Layout, normaliser: str, boxes: Array | None = None) -> Array:
     """(objects,) sizes in pixels; NaN where the points that the normaliser needs are missing or coincide.
 
+    Distances between (objects, n, 3) points are measured in space, so they hold in profile.
     An object without a box (`boxes` is None, or its row is NaN) gets the box round its true points.
     """
     require(

@@ -4,30 +4,17 @@ The face's axes are the picture's: x to the right, y down and z away from the ca
 then turns (yaw), then the picture turns (roll), so turning a photograph changes the roll and nothing else.
 """
 
-from functools import cache, lru_cache
-from pathlib import Path
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from lineament.compute.kernels import clamp, inner, kernel
 from lineament.core.errors import LineamentError
-from lineament.core.layouts import BIOID_20, FACE_68, LFW_10, Layout
+from lineament.core.face_names import MIN_POSE_POINTS, PoseAnchors
+from lineament.core.layouts import Layout
 from lineament.core.types import Array
 
-MEAN_FACE_FILE = Path(__file__).with_name("mean_face.csv")
-MIN_POINTS = 6
-
-# How much each point counts, by its number among the 68. The nose and eye corners stay put when the mouth
-# opens or the eyes shut. The temples slide a little, but steady the pitch. The mouth's corners and the upper
-# lip are for layouts that have little else.
-_WEIGHTS = {
-    **dict.fromkeys([*range(27, 37), 39, 42, 45], 1.0),
-    **dict.fromkeys([0, 1, 15, 16], 0.3),
-    **dict.fromkeys([48, 51, 54], 0.03),
-}
-# These sets place their nose points differently. This is the median pitch that their labels would get.
-_LEVEL_PITCH = {LFW_10.names: 12.5, BIOID_20.names: 7.1}
 _STEPS = 8
 _MAX_STEP = 0.4  # radians; a longer step can overshoot into the view from behind
 Triple = tuple[complex, complex, complex]
@@ -41,48 +28,30 @@ class Pose(NamedTuple):
     roll: float  # positive when it leans clockwise in the picture
 
 
-@cache
-def mean_face() -> Array:
-    """(68, 3) points, with the outer eye corners 1 apart."""
-    shape = np.loadtxt(MEAN_FACE_FILE, delimiter=",", usecols=(1, 2, 3))
-    shape.flags.writeable = False
-    return shape
-
-
 def view(yaw: Array, pitch: Array) -> Array:
     """(..., 3) complex numbers whose product with a 3-D point is its picture, x + iy. Angles are radians."""
     return np.stack(_view.py_func(yaw, pitch), -1)
 
 
+def head_poses(points: Array, layout: Layout) -> Array:
+    """(N, 3) yaw, pitch and roll in degrees from (N, n, 2) points; NaN where too many points are missing."""
+    if (anchors := layout.pose) is None:
+        raise LineamentError(
+            f"The {layout.name} layout gives no head pose. That needs {MIN_POSE_POINTS} points among the eye "
+            "corners, nose and mouth corners, named as in the 68-point layout (right_eye_outer, nose_tip...)."
+        )
+    indices, shape, weights = _arrays(anchors)
+    seen = np.ascontiguousarray(points[:, indices], float).view(complex)[..., 0]
+    return np.degrees(_fit_views(seen, shape, weights)) - [0, anchors.level, 0]
+
+
 def has_pose(layout: Layout) -> bool:
-    return _shared(layout.names) is not None
+    return layout.pose is not None
 
 
 @lru_cache
-def _shared(names: tuple[str, ...]) -> tuple[Array, Array, Array] | None:
-    """The indices, places in the mean face and weights of the points that count, if they are enough."""
-    known = {FACE_68.names[i]: i for i in _WEIGHTS if FACE_68.names[i] in names}
-    # Only the nose stands out from the plane of the eyes and mouth, so without it a turn has no sign.
-    if len(known) < MIN_POINTS or not any("nos" in name for name in known):
-        return None
-    numbers = list(known.values())
-    return (
-        np.array([names.index(n) for n in known]),
-        mean_face()[numbers],
-        np.array([_WEIGHTS[i] for i in numbers]),
-    )
-
-
-def head_poses(points: Array, layout: Layout) -> Array:
-    """(N, 3) yaw, pitch and roll in degrees from (N, n, 2) points; NaN where too many points are missing."""
-    if (shared := _shared(layout.names)) is None:
-        raise LineamentError(
-            f"The {layout.name} layout gives no head pose. That needs {MIN_POINTS} points among the eye "
-            "corners, nose and mouth corners, named as in the 68-point layout (right_eye_outer, nose_tip...)."
-        )
-    indices, shape, weights = shared
-    seen = np.ascontiguousarray(points[:, indices], float).view(complex)[..., 0]
-    return np.degrees(_fit_views(seen, shape, weights)) - [0, _LEVEL_PITCH.get(layout.names, 0), 0]
+def _arrays(anchors: PoseAnchors) -> tuple[Array, ...]:
+    return tuple(map(np.array, anchors[:3]))
 
 
 @inner
@@ -136,7 +105,7 @@ def _fit_views(z: Array, shape: Array, weights: Array) -> Array:
     for i in range(len(z)):
         known, cross = _moments(z[i], shape, weights, spread)
         yaw, pitch, factor = 0.0, 0.0, 0j
-        for _ in range(_STEPS if known >= MIN_POINTS else 0):
+        for _ in range(_STEPS if known >= MIN_POSE_POINTS else 0):
             seen = _view(yaw, pitch)
             spread_seen = _times(spread, seen)
             inverse = 1 / _dot(seen, spread_seen).real

@@ -185,7 +185,7 @@ def _held_out_errors(state: TrainingState, held_out: Sources) -> dict[str, Any]:
             if estimate.present is None
             else np.where(estimate.present[..., None], estimate.points(), np.nan)
         )
-    truth, name = held_out.points[held_out.objects], metrics.default_normaliser(layout)
+    truth, name = held_out.points[held_out.objects], layout.normaliser
     boxes: Array = geometry.frame_boxes(held_out.frames[held_out.objects, 0], 1)
     if np.isnan(metrics.object_sizes(truth, layout, name, boxes)).all():
         name = "box"

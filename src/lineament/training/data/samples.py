@@ -7,6 +7,7 @@ import numpy as np
 
 from lineament.channels.resampling import as_images, crop
 from lineament.core.errors import require
+from lineament.core.face_names import ANCHORS
 from lineament.core.layouts import Layout
 from lineament.core.types import Array, Floats, Pixels
 from lineament.shapes import geometry
@@ -143,7 +144,7 @@ def _chances(sources: Sources, layout: Layout, balance: float) -> Array:
     aligned = geometry.apply(geometry.fit_similarity(points, mean), points)
     distance = np.sqrt(np.nanmean((aligned - mean) ** 2, axis=(1, 2))) + 1e-6
     weights = np.clip(distance / np.median(distance), 0.7, 3)
-    if layout.name == "face-68":
+    if set(layout.anchors) == set(ANCHORS):
         ratios = np.array([aspect_ratios(face, layout) for face in points])
         weights *= np.where(ratios[:, :2].mean(1) < 0.17, 2.5, 1)
     chances = np.cumsum(weights**balance, dtype=float)

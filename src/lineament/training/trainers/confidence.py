@@ -79,7 +79,7 @@ class ConfidenceTrainer(SiteNetworkTrainer, frozen=True):
 def _errors(state: TrainingState, batch: Batch) -> Array:
     """(n, points + 1) errors of the points and of the whole, with the failure threshold as 1."""
     layout, mean = state.samples.layout, state.samples.sources.mean
-    found, name = batch.estimate.points(), metrics.default_normaliser(layout)
+    found, name = batch.estimate.points(), layout.normaliser
     threshold = metrics.NORMALISERS[name].threshold
     sizes = metrics.object_sizes(batch.truth, layout, name)
     # Where the normaliser's own points are missing, the mean shape's stand in.
