@@ -32,6 +32,7 @@ def start(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path / "named"))
+    monkeypatch.setattr(cache, "unsaved", set())
     monkeypatch.setattr(cache, "_BESIDE_PACKAGE", tmp_path / "beside")
     monkeypatch.setattr(cache, "user_cache_dir", lambda *_: tmp_path / "user")
 
@@ -121,6 +122,7 @@ def test_a_full_disk_does_not_stop_a_kernel(start, monkeypatch):
 
     monkeypatch.setattr(Path, "write_bytes", fill)
     assert start() == (1112, True)
+    assert cache.unsaved == {"run"}
 
 
 def test_fingerprints_are_the_same_in_another_process():

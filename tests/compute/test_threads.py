@@ -1,7 +1,10 @@
+import io
 import itertools
+import os
 import threading
 
 import pytest
+from loky.backend import context
 
 from lineament import LineamentError
 from lineament.compute.threads import ordered_map, thread_count
@@ -12,6 +15,26 @@ def test_the_environment_sets_the_number_of_threads(monkeypatch):
     assert thread_count() == 13
     monkeypatch.setenv("LINEAMENT_THREADS", "")
     assert thread_count() >= 1
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"cpu.max": "250000 100000"}, 3),
+        ({"cpu.max": "max 100000"}, 16),
+        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 16),
+    ],
+)
+def test_a_container_s_quota_limits_the_threads(monkeypatch, files, expected):
+    files = {f"/sys/fs/cgroup/{name}": text for name, text in files.items()}
+    with monkeypatch.context() as patch:
+        patch.delenv("LINEAMENT_THREADS", raising=False)
+        patch.setattr(os, "cpu_count", lambda: 64)
+        patch.setattr(os, "sched_getaffinity", lambda _: set(range(16)), raising=False)
+        patch.setattr(os.path, "exists", files.__contains__)
+        patch.setattr(context, "open", lambda path: io.StringIO(files[path]), raising=False)
+        assert thread_count() == expected
 
 
 @pytest.mark.parametrize("setting", ["0", "-1", "1.5", "all", "²"])

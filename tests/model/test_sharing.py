@@ -8,7 +8,8 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from dataclasses import FrozenInstanceError
+from copy import deepcopy
+from dataclasses import FrozenInstanceError, replace
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,28 @@ def test_changing_a_result_does_not_change_the_model(default, portrait, hopper):
     [face] = default.detect(portrait)
     face.points[:], face.point_scores[:] = 0, 0
     assert values([default.detect(portrait)]) == values([[hopper]])
+
+
+@pytest.mark.parametrize(
+    "copy", [lambda model: model, deepcopy, lambda model: pickle.loads(pickle.dumps(model))]
+)
+def test_what_a_model_says_about_itself_cannot_be_changed(default, copy):
+    about = copy(default).about
+    for table in (about, about["recipe"], about["recipe"]["stages"][0]):
+        key = next(iter(table))
+        changes = {"__setitem__": (key, 0), "__delitem__": [key], "__ior__": [{}], "pop": [key], "clear": ()}
+        for name, values in (changes | {"update": [{}], "setdefault": "a", "popitem": ()}).items():
+            with pytest.raises(TypeError, match="cannot be changed"):
+                getattr(table, name)(*values)
+    assert json.dumps(about) == json.dumps(default.about)
+    assert (about | {"mine": 1})["mine"] == 1
+
+
+def test_a_model_keeps_its_own_copy_of_what_it_was_told(default):
+    about = {"sources": ["a"]}
+    model = replace(default, about=about)
+    about["sources"].append("b")
+    assert model.about == {"sources": ("a",)}
 
 
 def test_an_install_without_a_writable_cache_gives_the_same_points(default, portrait, hopper, tmp_path):

@@ -5,6 +5,7 @@ import os
 import sys
 import warnings
 from contextlib import suppress
+from typing import Annotated
 
 import typer
 
@@ -15,6 +16,7 @@ from lineament.cli.evaluate import evaluate
 from lineament.cli.info import info
 from lineament.cli.track import track
 from lineament.cli.train import train
+from lineament.cli.warm import warm
 from lineament.core.errors import explained
 
 app = typer.Typer(
@@ -23,8 +25,23 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, detect, track, train, evaluate, convert, info):
+for command in (demo, detect, track, train, evaluate, convert, info, warm):
     app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"lineament {version('lineament')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

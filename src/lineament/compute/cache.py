@@ -22,6 +22,7 @@ from lineament.compute.fingerprints import fingerprint
 
 _BESIDE_PACKAGE = Path(__file__).with_name("__pycache__")
 _SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
+unsaved: set[str] = set()  # kernels that this process compiled but could not keep
 
 
 def _folders() -> list[Path]:
@@ -60,7 +61,6 @@ class KernelCache(caching.NullCache):
 
     def __init__(self, function: Any) -> None:
         self._function = function
-        self.unsaved = False
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
@@ -75,14 +75,14 @@ class KernelCache(caching.NullCache):
     def save_overload(self, signature: Any, result: Any) -> None:
         # Such code holds addresses that are valid in this process alone.
         if result.library.has_dynamic_globals or not (folder := writable_folder()):
-            self.unsaved = True
+            unsaved.add(self._function.__name__)
             return
         name, payload = self._name(signature, result.codegen), serialize.dumps(result._reduce())
         try:
             (folder / name).unlink(missing_ok=True)
             (folder / name).write_bytes(_checksum(name, payload) + payload)
         except OSError:
-            self.unsaved = True
+            unsaved.add(self._function.__name__)
 
     def _name(self, signature: Any, codegen: Any) -> str:
         versions = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__

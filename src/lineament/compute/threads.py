@@ -13,12 +13,14 @@ Result = TypeVar("Result")
 
 
 def thread_count() -> int:
-    """LINEAMENT_THREADS, or else the cores that this process may use."""
+    """LINEAMENT_THREADS, or else the cores that this process may use, within its container's quota."""
     if setting := os.environ.get("LINEAMENT_THREADS"):
         valid = setting.isdecimal() and int(setting) > 0
         require(valid, f"LINEAMENT_THREADS is {setting!r}; set it to a whole number above 0.")
         return int(setting)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    from loky import cpu_count  # here, since a single call never needs it
+
+    return int(cpu_count())
 
 
 def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0) -> Iterator[Result]:

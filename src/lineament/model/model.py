@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from lineament.core.errors import LineamentError, require
 from lineament.core.files import PathLike
+from lineament.core.frozen import frozen
 from lineament.core.images import ImageLike, read_image
 from lineament.core.layouts import Layout
 from lineament.core.parts import Part, contents
@@ -49,6 +50,7 @@ class Model(Part):
             self.expect(isinstance(getattr(self, name), kind), f"no {name}")
         counts = {len(self.layout), self.cascade.starts.shape[1], self.confidence.classifier.outputs - 1}
         self.expect(len(counts) == 1, "parts for different numbers of points")
+        object.__setattr__(self, "about", frozen(self.about))
 
     def __repr__(self) -> str:
         return f"<Model of {len(self.layout)} points ({self.layout.name})>"

@@ -1,0 +1,25 @@
+# The public names. lazy_loader reads this file at run time.
+from .batch import Result as Result
+from .batch import detect_many as detect_many
+from .batch import detect_to_file as detect_to_file
+from .channels.channel import Channel as Channel
+from .channels.registry import register_channel as register_channel
+from .core.errors import LineamentError as LineamentError
+from .core.layouts import Layout as Layout
+from .datasets.dataset import Annotation as Annotation
+from .datasets.dataset import Dataset as Dataset
+from .datasets.io import read_dataset as read_dataset
+from .datasets.io import write_dataset as write_dataset
+from .detection.opencv import ViolaJones as ViolaJones
+from .detection.opencv import YuNet as YuNet
+from .evaluation.measuring import cross_validate as cross_validate
+from .evaluation.measuring import evaluate as evaluate
+from .evaluation.report import Report as Report
+from .model.face import Face as Face
+from .model.loading import detect as detect
+from .model.loading import load as load
+from .model.model import Model as Model
+from .shapes.drawing import draw as draw
+from .tracking.tracker import Tracker as Tracker
+from .training.train import train as train
+from .video.reading import read_video as read_video

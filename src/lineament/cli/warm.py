@@ -1,0 +1,86 @@
+"""lineament warm"""
+
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import typer
+
+import lineament
+
+if TYPE_CHECKING:
+    from lineament import Dataset, Model
+
+_NETWORK = {"sites": 4, "hidden": [16], "samples": 1}
+# The least training that runs every kind of stage and detector.
+_RECIPE = {
+    "samples": {"cover": 1.0},
+    "confidence": _NETWORK,
+    "detector": {
+        "kind": "train",
+        "width": 16,
+        "scanner_samples": 1000,
+        "verifier_samples": 1000,
+        "rounds": 1,
+    },
+    "stages": [
+        {"kind": "crop", "size": 24},
+        {"kind": "histogram", **_NETWORK},
+        {"kind": "crop", "size": 24},
+        {"kind": "ferns", "rounds": 1, "ferns": 2, "positions": 8, "supersample": 1},
+        {"kind": "filters", "levels": [16, 8], "constraint": 0.35},
+    ],
+}
+
+
+def warm() -> None:
+    """Compile every kernel now, so that later runs start at once. Meant for building a container image."""
+    from lineament.compute.cache import unsaved, writable_folder
+    from lineament.core.errors import require
+    from lineament.model.loading import BUNDLED
+
+    with TemporaryDirectory() as scratch:
+        data = _drawn_faces(Path(scratch))
+        for model in (*map(lineament.load, BUNDLED), lineament.train(data, _RECIPE, progress=False)):
+            _use(model, data)
+    folder = writable_folder()
+    require(
+        not unsaved,
+        f"Cannot keep the kernels in {folder or 'any folder'}. Set NUMBA_CACHE_DIR to a writable one.",
+    )
+    typer.echo("The kernels are compiled for this processor.")
+
+
+def _drawn_faces(folder: Path) -> "Dataset":
+    import numpy as np
+    from PIL import Image, ImageDraw
+
+    from lineament.core.layouts import FACE_68
+    from lineament.shapes.pose import mean_face
+
+    rng, annotations = np.random.default_rng(0), []
+    for i in range(6):
+        points = 40 * mean_face()[:, :2] + rng.uniform(60, 100, 2) + rng.normal(0, 1, (68, 2))
+        picture = Image.fromarray(rng.integers(100, 200, (160, 160, 3), np.uint8))
+        ImageDraw.Draw(picture).line(points.ravel().tolist(), "black", 2)
+        picture.save(folder / f"{i}.png")
+        annotations.append(lineament.Annotation(folder / f"{i}.png", points.astype(np.float32)))
+    return lineament.Dataset(tuple(annotations), FACE_68)
+
+
+def _use(model: "Model", data: "Dataset") -> None:
+    """Kernels compile for the types that they are given, so the way to get those right is to call them."""
+    image, points = data.annotations[0].image, data.points[0]
+    box = (*points.min(0), *points.max(0))
+    model.detect(image)
+    [face] = model.predict(image, [box])
+    for name, member in vars(lineament.Face).items():
+        if isinstance(member, property):
+            with suppress(lineament.LineamentError):  # a measure that this model lacks
+                getattr(face, name)
+    face.align(image)
+    lineament.draw(image, [face])
+    tracker = lineament.Tracker(model.with_detector(lambda _: [box]), min_score=1e-30)
+    for _ in range(3):
+        tracker.update(image)
