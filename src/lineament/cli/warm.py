@@ -56,8 +56,8 @@ def _drawn_faces(folder: Path) -> "Dataset":
     import numpy as np
     from PIL import Image, ImageDraw
 
+    from lineament.core.face_names import mean_face
     from lineament.core.layouts import FACE_68
-    from lineament.shapes.pose import mean_face
 
     rng, annotations = np.random.default_rng(0), []
     for i in range(6):
