@@ -80,7 +80,7 @@ def found_share(model, labelled, error, window):
     ("window", "share"),
     [
         pytest.param((0, 0, 1, 1), 0.9, id="fills the picture"),
-        pytest.param((0.05, 0.2, 0.95, 0.95), 0.6, id="brows to chin"),
+        pytest.param((0.05, 0.2, 0.95, 0.95), 0.8, id="brows to chin"),
         pytest.param((0.2, -9, 9, 9), 0.8, id="cut at the left"),
         pytest.param((-9, -9, 0.8, 9), 0.8, id="cut at the right"),
         pytest.param((-9, 0.25, 9, 9), 0.8, id="cut at the top"),

@@ -113,15 +113,13 @@ def test_boxes_on_real_backgrounds_score_low(bundled, data_folder):
 
 @pytest.mark.parametrize("turns", [1, 2, 3])
 def test_a_face_upside_down_or_on_its_side_is_never_confidently_wrong(bundled, labelled, error, turns):
-    # The cascade sometimes rights a face on its side, and such a fit is rough.
-    limit = 0.1 if turns == 2 else 0.15
     for pixels, box, true in labelled:
         marks = np.concatenate([true, box.reshape(2, 2)])
         for _ in range(turns):
             marks = np.column_stack([marks[:, 1], pixels.shape[1] - 1 - marks[:, 0]])
             pixels = np.rot90(pixels)
         [face] = bundled.predict(pixels, geometry.bounding_box(marks[68:]))
-        assert face.score < 0.5 or error(face.points, marks[:68]) < limit
+        assert face.score < 0.5 or error(face.points, marks[:68]) < 0.1
 
 
 @pytest.mark.parametrize("level", [30, 220])
@@ -137,7 +135,7 @@ def test_covering_the_mouth_lowers_its_scores_and_leaves_the_eyes(bundled, label
         falls.append((fall[48:].mean(), fall[36:48].mean()))
         moves.append(np.linalg.norm(after.points - before.points, axis=1)[36:48].mean() / unit)
     mouth, eyes = np.mean(falls, axis=0)
-    assert mouth > max(0.15, 3 * eyes)
+    assert mouth > max(0.3, 10 * eyes)
     assert np.mean(moves) < 0.02
 
 

@@ -120,7 +120,7 @@ def test_an_object_without_mirror_pairs_is_not_mirrored(tmp_path):
 
 def test_given_boxes_are_what_predict_expects_and_detect_still_works(data, unseen):
     def boxed(dataset):
-        boxes = geometry.bounding_box(dataset.points) + np.array([-5, -25, 5, 0])
+        boxes = geometry.bounding_box(dataset.points) + np.array([-25, 0, 5, 10])
         pairs = zip(dataset.annotations, boxes.tolist(), strict=True)
         return replace(dataset, annotations=tuple(replace(a, box=tuple(box)) for a, box in pairs))
 
