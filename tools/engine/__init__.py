@@ -1,0 +1,1 @@
+"""The data engine: labelled heads at every angle, from sources that allow commercial use."""

@@ -1,0 +1,33 @@
+"""Every source that bundled weights learn from, with its credit and terms, and where it is kept."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from lineament.core.errors import require
+
+
+class Source(NamedTuple):
+    credit: str
+    terms: str  # an SPDX expression
+    commercial: bool
+    folder: str = ""  # within LINEAMENT_SOURCES
+
+
+RESEARCH = "LicenseRef-Non-Commercial"
+SOURCES = {
+    "FairFace": Source("Kärkkäinen and Joo", "CC-BY-4.0", True, "fairface/fair_face/train"),
+    "ICT-FaceKit": Source("USC Institute for Creative Technologies", "MIT", True, "ict/FaceXModel"),
+    "NIPS 2017 photographs": Source("the authors in its images.csv", "CC-BY-2.0", True, "ssa/dataset/images"),
+    "Pointing'04": Source(
+        "Gourier, Hall and Crowley", "LicenseRef-Pointing04", True, "pointing/HPE/Prima_Dataset"
+    ),
+    "MediaPipe 0.10.14": Source("Google; the teacher of model-labelled points", "Apache-2.0", True),
+    "300-W": Source("Sagonas et al.; AFW, HELEN, LFPW", RESEARCH, False),
+}
+
+
+def folder(name: str) -> Path:
+    path = Path(os.environ.get("LINEAMENT_SOURCES", "../sources")) / SOURCES[name].folder
+    require(path.is_dir(), f"There is no folder {path}. Put {name} there, or set LINEAMENT_SOURCES.")
+    return path
