@@ -51,9 +51,11 @@ def write_clip(
             stream.set_display_matrix([a, b, 0, c, d, 0, 0, 0, 1 << 30])
         if sound:
             audio = file.add_stream("aac", 8000, layout="mono")
-            silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * sound), np.float32), "fltp", "mono")
-            silence.sample_rate, silence.pts = 8000, 0
-            file.mux([*audio.encode(silence), *audio.encode()])
+            samples = np.zeros((1, 8000 * sound), np.float32)
+            samples[0, 4000:4040] = np.sin(np.arange(40))  # a click at 0.5 s
+            noise = av.AudioFrame.from_ndarray(samples, "fltp", "mono")
+            noise.sample_rate, noise.pts = 8000, 0
+            file.mux([*audio.encode(noise), *audio.encode()])
         for image, stamp in zip(images, milliseconds or range(len(images)), strict=True):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image))
             frame.pts, frame.time_base = stamp, tick

@@ -23,3 +23,4 @@ from .shapes.drawing import draw as draw
 from .tracking.tracker import Tracker as Tracker
 from .training.train import train as train
 from .video.reading import read_video as read_video
+from .video.writing import write_video as write_video

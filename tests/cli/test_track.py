@@ -83,7 +83,7 @@ def test_a_turned_clip_of_odd_size_and_oblong_pixels_is_drawn_upright_in_its_own
     run("phone.mp4", "--draw", "drawn.mp4")
     with read_video("drawn.mp4") as drawn:
         image = next(drawn).image
-        assert (image.shape, drawn.pixel_aspect) == ((240, 400, 3), 0.5)
+        assert image.shape == (478, 400, 3)
     assert image[100, 350] == pytest.approx(SURE, abs=6)
 
 

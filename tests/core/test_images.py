@@ -341,7 +341,7 @@ def test_a_file_s_signed_and_missing_values_are_shown():
 def test_a_jpeg_needs_no_end_marker_but_all_its_pixels(options):
     rng = np.random.default_rng(0)
     whole = encoded(Image.fromarray(rng.integers(0, 255, (48, 64, 3), np.uint8)), "JPEG", **options)
-    for trailer in (b"", bytes(500), b"\0\0\1\n" + rng.bytes(5000), b"SEFT\xff\xd8\xff\xe1"):
+    for trailer in (b"", bytes(500), b"\0\0\1\n" + rng.bytes(5000), b"SEFT\xff\xff\xaa", b"\xff\xc4\0\4data"):
         np.testing.assert_array_equal(read_image(whole[:-2] + trailer), read_image(whole))
     for lacking in (8, 60, 300):
         with pytest.raises(LineamentError, match="truncated"):

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from clips import cut_short, noisy, scene, write_clip
+from PIL import Image
 
 import lineament
 from lineament import LineamentError, read_video
@@ -108,12 +109,85 @@ def test_sound_that_outlasts_the_pictures_is_no_damage(tmp_path, images, suffix)
     assert len(list(read_video(write_clip(tmp_path / f"clip.{suffix}", images, sound=4)))) == 40
 
 
-def test_a_stream_that_changes_its_size_gives_each_frame_at_its_own(tmp_path, images):
-    parts = [images[:3], [image[:32, :32] for image in images[:3]]]
-    (tmp_path / "both.ts").write_bytes(
-        b"".join(write_clip(tmp_path / "a.h264", p).read_bytes() for p in parts)
+def test_a_stream_that_changes_its_size_or_shape_is_fitted_to_its_first_window(tmp_path):
+    parts = [(48, 64, 1), (24, 32, 1), (96, 64, 2), (64, 48, 1)]
+    (tmp_path / "all.h264").write_bytes(
+        b"".join(
+            write_clip(
+                tmp_path / "a.h264", [np.full((*size, 3), 200, np.uint8)] * 12, aspect=aspect
+            ).read_bytes()
+            for *size, aspect in parts
+        )
     )
-    assert [f.image.shape[1] for f in read_video(tmp_path / "both.ts")] == [64] * 3 + [32] * 3
+    frames = np.array([frame.image for frame in read_video(tmp_path / "all.h264")])
+    assert frames.shape == (48, 48, 64, 3)
+    assert (frames[:, 24, :, 0] > 100).sum(1).tolist() == [64] * 36 + [36] * 12
+    assert frames[-1, 24, 13:15, 0] == pytest.approx([0, 200], abs=3)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts"])
+def test_oblong_pixels_become_square(tmp_path, suffix):
+    upright = scene((30, 20))
+    squeezed = np.asarray(Image.fromarray(upright).resize((300, 240)))
+    [frame] = read_video(write_clip(tmp_path / f"wide.{suffix}", [squeezed], aspect="4/3"))
+    assert abs(frame.image - upright.astype(int)).mean() < 3
+
+
+def one_frame(path, codec, frame, format=None, **settings):
+    with av.open(path, "w") as file:
+        stream = file.add_stream(codec, 25, width=frame.width, height=frame.height)
+        for name, value in {"pix_fmt": format or frame.format.name, **settings}.items():
+            setattr(stream.codec_context, name, value)
+        file.mux([*stream.encode(frame), *stream.encode()])
+    return next(read_video(path)).image
+
+
+@pytest.mark.parametrize("matrix", [8, 10, 12, 14])
+def test_every_colour_matrix_is_read_and_ycgco_in_its_own_colours(tmp_path, matrix):
+    frame = av.VideoFrame.from_ndarray(
+        np.full((48, 64, 3), (110, 118, 208), np.uint8).transpose(2, 0, 1), "yuv444p"
+    )
+    frame.colorspace, frame.color_range = matrix, 2
+    image = one_frame(tmp_path / "a.mkv", "libx264", frame, colorspace=matrix, color_range=2)
+    if matrix == 8:
+        assert image[9, 9] == pytest.approx((200, 100, 40), abs=2)
+    assert image[9, 9] @ [0.28, 0.63, 0.09] == pytest.approx(110, abs=15)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "format"), [("a.mov", "qtrle", "argb"), ("a.webm", "libvpx-vp9", "yuva420p")]
+)
+def test_what_is_transparent_in_a_video_is_white(tmp_path, name, codec, format):
+    pixels = np.full((48, 64, 4), 60, np.uint8)
+    pixels[:, :32, 3], pixels[:, 32:, 3] = 0, 255
+    image = one_frame(tmp_path / name, codec, av.VideoFrame.from_ndarray(pixels, "rgba"), format)
+    assert image[24, [8, 56], 0] == pytest.approx([255, 60], abs=5)
+
+
+def test_12_bits_in_a_16_bit_video_keep_their_detail(tmp_path):
+    grey = np.arange(256, dtype=np.uint16).reshape(16, 16)
+    image = one_frame(tmp_path / "a.mkv", "ffv1", av.VideoFrame.from_ndarray(grey * 16, "gray16le"))
+    assert abs(image[..., 1] - grey.astype(int)).max() <= 1
+
+
+@pytest.mark.parametrize("suffix", ["tif", "webp", "gif", "png"])
+def test_the_pages_of_a_picture_are_frames(tmp_path, images, suffix):
+    first, *rest = (Image.fromarray(image[..., 0]) for image in images[:4])
+    first.save(tmp_path / f"a.{suffix}", save_all=True, append_images=rest, duration=50, lossless=True)
+    frames = list(read_video(tmp_path / f"a.{suffix}"))
+    assert numbers(frames) == [0, 1, 2, 3] and frames[0].image.shape == (48, 64, 3)
+    assert frames[3].time == pytest.approx(0.1 if suffix == "tif" else 0.15)
+
+
+def test_frames_that_a_webm_has_lost_are_reported_but_a_pause_is_no_loss(tmp_path, images):
+    times = [*range(0, 800, 40), *range(3000, 3800, 40)]
+    path = write_clip(tmp_path / "clip.webm", images, times, codec="libvpx", cluster_time_limit="200")
+    assert len(list(read_video(path))) == 40
+    content = bytearray(path.read_bytes())
+    content[len(content) // 3 : len(content) // 2] = bytes(len(content) // 2 - len(content) // 3)
+    path.write_bytes(content)
+    frames, message = until_error(path)
+    assert len(frames) < 40 and "damaged" in message
 
 
 def test_what_is_no_video_is_refused_by_name(tmp_path, images):

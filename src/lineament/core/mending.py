@@ -7,7 +7,7 @@ from typing import IO
 
 _SHOWN_CHUNKS = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"eXIf", b"acTL", b"fcTL", b"fdAT", b"IEND"}
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
-_BETWEEN_SCANS = b"\xc4\xda\xdb\xdd"  # tables, the restart interval, and the next scan's header
+_TABLES = b"\xc4\xdb\xdd"  # the segments that may stand between two scans
 
 
 def png_chunks(file: IO[bytes]) -> Iterator[tuple[int, int, bytes]]:
@@ -29,11 +29,14 @@ def bare_png(file: IO[bytes]) -> bytes:
 
 def jpeg_to_last_scan(data: bytes) -> bytes:
     """The JPEG up to where its end marker belongs. Cameras put their own data there, or nothing."""
-    at, scanned = 2, False
-    while marker := _MARKER.search(data, at):
-        kind, at = marker[0][1], marker.end()
-        if scanned and kind not in _BETWEEN_SCANS:
-            return data[: marker.start()]
-        at, scanned = at + int.from_bytes(data[at : at + 2]), scanned or kind == 0xDA
     # A download that stopped leaves zeros, which would decode as pixels.
-    return data[: len(data.rstrip(b"\0")) + 2]
+    at, scanned, end = 2, False, len(data.rstrip(b"\0")) + 2
+    while marker := _MARKER.search(data, at):
+        kind, length = marker[0][1], int.from_bytes(data[marker.end() : marker.end() + 2])
+        at = marker.end() + length
+        scan = kind == 0xDA and length <= 14
+        if scanned and not (scan or (kind in _TABLES and data[at : at + 1] == b"\xff" and length < 2000)):
+            end = marker.start()
+            break
+        scanned |= scan
+    return data[:end].rstrip(b"\xff")

@@ -30,7 +30,9 @@ def track_into(
     hidden = not console.is_terminal or (out is None and sys.stdout.isatty())
     frames = with_faces = tracks = 0
     with ExitStack() as stack:
-        film = stack.enter_context(write_video(drawn, video, overwrite=overwrite)) if drawn else None
+        film = (
+            stack.enter_context(write_video(drawn, video, quick=True, overwrite=overwrite)) if drawn else None
+        )
         table = stack.enter_context(
             open_table(out, tracker.model.layout, FIELDS, format=format, tracked=True, overwrite=overwrite)
         )
