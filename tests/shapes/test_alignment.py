@@ -9,9 +9,10 @@ from PIL import Image
 from lineament import Layout, LineamentError
 from lineament.core.face_names import mean_face
 from lineament.core.layouts import FACE_68, LFW_10
-from lineament.shapes.alignment import ARCFACE_POINTS, crop_transform, warp
+from lineament.shapes.alignment import ARCFACE_POINTS, crop_transform
 from lineament.shapes.anatomy import five_points
 from lineament.shapes.geometry import apply, bounding_box, similarity
+from lineament.shapes.warping import warp
 
 POINTS = apply(similarity(90 + 30j, 300 + 250j), mean_face()[:, :2]) + np.random.default_rng(0).normal(
     0, 2, (68, 2)
@@ -102,14 +103,14 @@ def test_a_file_a_picture_and_an_array_give_the_same_crop(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((POINTS, FACE_68, "celeba"), "Use arcface, ffhq, plain"),
+        ((POINTS, FACE_68, "celeba"), "Use arcface, dlib, ffhq, plain"),
         ((POINTS, FACE_68, "plain", 0), "not 0"),
         ((POINTS, FACE_68, "plain", 10**6), "not 1000000"),
         ((POINTS, FACE_68, "plain", 64, np.nan), "not nan"),
         ((POINTS[:10], LFW_10, "arcface"), "nose_tip"),
         *[
             ((POINTS * fault, FACE_68, style), "missing or coincide")
-            for style in ("arcface", "ffhq", "plain")
+            for style in ("arcface", "dlib", "ffhq", "plain")
             for fault in (0, np.nan)
         ],
     ],

@@ -23,21 +23,21 @@ class Layout:
     """
 
     names: tuple[str, ...]
-    groups: dict[str, Indices] = field(default_factory=dict, hash=False)
+    groups: dict[str, Indices] = field(default_factory=dict)
     mirror: Indices | None = None  # mirror[i] is the point that takes i's place in a mirror image
     name: str = "custom"
     _: KW_ONLY
     dimensions: Literal[2, 3] = 2
     outlines: tuple[Indices, ...] = ()  # lines through points; a closed one ends with its first
     # The surface. Corners run anticlockwise in a picture that shows the triangle's outer side.
-    triangles: tuple[tuple[int, int, int], ...] = field(default=(), hash=False)
+    triangles: tuple[tuple[int, int, int], ...] = ()
     normaliser: Literal["", "outer_eyes", "eye_centres", "box", "length"] = ""  # what errors are divided by
-    pose: PoseAnchors | None = field(default=None, hash=False)
+    pose: PoseAnchors | None = None
     # The places that ratios, crops and normalisers read (face_names.ANCHORS), each the mean of some points.
-    anchors: dict[str, Indices] = field(default_factory=dict, hash=False)
+    anchors: dict[str, Indices] = field(default_factory=dict)
     irises: tuple[Indices, ...] = ()  # the right, then the left: the centre, then points on the rim
     # Each of the 68 face points as a sum over (point, weight) pairs.
-    to_68: tuple[tuple[tuple[int, float], ...], ...] = field(default=(), hash=False)
+    to_68: tuple[tuple[tuple[int, float], ...], ...] = ()
 
     def __post_init__(self) -> None:
         for spec in fields(self):
@@ -81,6 +81,10 @@ class Layout:
             whole = len(pose.points) == len(pose.rest) == len(pose.weights) > 0 and min(pose.weights) > 0
             finite = np.isfinite([*chain(*pose.rest), *pose.weights, pose.level]).all()
             require(whole and finite, "The pose needs a rest position and a positive weight for each point.")
+
+    def __hash__(self) -> int:
+        """Quick, since it finds the tables that are made once for each layout."""
+        return hash((self.name, len(self.names), self.names[:4]))
 
     def __repr__(self) -> str:
         return (

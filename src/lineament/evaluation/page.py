@@ -12,8 +12,8 @@ from lineament.core.extras import import_extra
 from lineament.core.files import PathLike, replacing
 from lineament.evaluation.figures import Figures, percent
 from lineament.shapes import geometry, metrics
-from lineament.shapes.alignment import warp
-from lineament.shapes.drawing import outline
+from lineament.shapes.drawing import outline, point_numbers
+from lineament.shapes.warping import warp
 
 WORST, MISSED = 16, 8  # how many cases of each kind are drawn
 _AREA = 480**2  # pixels in the picture of a case
@@ -37,7 +37,7 @@ def write_page(report: Figures, path: PathLike) -> None:
     pages.filters["percent"] = percent
     template = pages.from_string(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
     names = report.data.layout.names
-    numbers = names if all(map(str.isdecimal, names)) else tuple(map(str, range(len(names))))
+    numbers = point_numbers(report.data.layout)
     within = [metrics.rate_within(errors, report.threshold) for errors in report.errors.T]
     size = _picture_size(report)
     page = template.render(

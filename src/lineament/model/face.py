@@ -3,12 +3,15 @@
 import io
 from dataclasses import dataclass, field
 
+import numpy as np
 from PIL import Image
 
+from lineament.core.errors import LineamentError
+from lineament.core.files import PathLike
 from lineament.core.images import ImageLike
 from lineament.core.layouts import Layout
 from lineament.core.types import Array, Box, Floats
-from lineament.shapes import alignment, anatomy, drawing
+from lineament.shapes import alignment, anatomy, drawing, surface, warping
 from lineament.shapes.pose import Pose, head_poses
 
 
@@ -34,14 +37,38 @@ class Face:
         return self.points[self.layout.select(name)]
 
     @property
+    def points_3d(self) -> Floats:
+        """(n, 3): the points and their depth, which is in pixels too. Smaller is nearer."""
+        if self.depths is None:
+            raise LineamentError(
+                f'The {self.layout.name} points have no depth. Use a 3-D model, such as "mesh".'
+            )
+        return np.column_stack([self.points, self.depths])
+
+    @property
+    def coordinates(self) -> Floats:
+        """`points_3d` from a 3-D model, and otherwise `points`."""
+        return self.points if self.depths is None else self.points_3d
+
+    @property
+    def visible(self) -> Array:
+        """(n,) booleans: the object itself does not hide the point. Other things still may."""
+        return surface.visible_points(self.points_3d, self.layout)
+
+    @property
+    def points_68(self) -> Floats:
+        """(68, 2), in the order of 300-W and dlib."""
+        return anatomy.points_68(self.points, self.layout)
+
+    @property
     def pose(self) -> Pose:
         """Yaw, pitch and roll in degrees."""
-        return Pose(*head_poses(self.points[None], self.layout)[0].tolist())
+        return Pose(*head_poses(self.coordinates[None], self.layout)[0].tolist())
 
     @property
     def aspect_ratios(self) -> anatomy.AspectRatios:
         """How far each eye and the mouth are open."""
-        return anatomy.aspect_ratios(self.points, self.layout)
+        return anatomy.aspect_ratios(self.coordinates, self.layout)
 
     @property
     def five_points(self) -> Floats:
@@ -51,19 +78,23 @@ class Face:
     def align(
         self, image: ImageLike, style: str = "plain", *, size: int | None = None, padding: float | None = None
     ) -> Image.Image:
-        """A square RGB crop of the image that the face was found in: "arcface", "ffhq" or "plain".
+        """A square RGB crop of the face's image: "arcface", "dlib", "ffhq" or "plain".
 
         `size` is its side in pixels. `padding` widens it on each side, by a share of the style's square.
         """
-        return alignment.warp(
-            image, *alignment.crop_transform(self.points, self.layout, style, size, padding)
+        return warping.warp(
+            image, *alignment.crop_transform(self.coordinates, self.layout, style, size, padding)
         )
 
     def align_transform(
         self, style: str = "plain", *, size: int | None = None, padding: float | None = None
     ) -> Array:
         """The (2, 3) matrix that takes (x, y, 1) in the image to (x, y) in the crop that `align` makes."""
-        return alignment.crop_transform(self.points, self.layout, style, size, padding)[0]
+        return alignment.crop_transform(self.coordinates, self.layout, style, size, padding)[0]
+
+    def save_obj(self, path: PathLike) -> None:
+        """Write the 3-D points and their triangles as a Wavefront OBJ file."""
+        surface.write_obj(path, self.points_3d, self.layout)
 
     def _repr_png_(self) -> bytes:
         """How a notebook shows the face."""

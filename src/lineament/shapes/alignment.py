@@ -1,19 +1,18 @@
 """Aligned crops. A crop's transform takes pixels of the upright image to pixels of the crop."""
 
-import math
+import cmath
 from collections.abc import Callable
 from numbers import Integral, Real
 
 import numpy as np
-from PIL import Image
 
 from lineament.core.errors import require
-from lineament.core.images import ImageLike, read_region
 from lineament.core.layouts import Layout
 from lineament.core.types import Array
 from lineament.shapes import geometry
-from lineament.shapes.anatomy import anchored, eye_centres, five_points, has_eyes
-from lineament.shapes.geometry import as_complex, compose, similarity
+from lineament.shapes.anatomy import anchored, eye_centres, five_points, has_eyes, points_68
+from lineament.shapes.geometry import as_complex, similarity
+from lineament.shapes.pose import head_poses
 
 MAX_SIZE = 8192
 MAX_PADDING = 10
@@ -22,37 +21,66 @@ ARCFACE_POINTS = np.array(
     [(38.2946, 51.6963), (73.5318, 51.5014), (56.0252, 71.7366), (41.5493, 92.3655), (70.7299, 92.2041)]
 )
 
-# A square in the image, as complex numbers: its centre, and its top side from left to right.
+# Where dlib's face chip has the nose, the eyes and the upper lip, in its square without padding.
+CHIP_NUMBERS = [*range(27, 55), *range(60, 65)]
+CHIP_POINTS = np.array(
+    """0.490127 0.203352  0.490127 0.307009  0.490127 0.409805  0.490127 0.515625  0.36688 0.587326
+    0.426036 0.609345  0.490127 0.628106  0.554217 0.609345  0.613373 0.587326  0.121737 0.216423
+    0.187122 0.178758  0.265825 0.179852  0.334606 0.231733  0.260918 0.245099  0.182743 0.244077
+    0.645647 0.231733  0.714428 0.179852  0.793132 0.178758  0.858516 0.216423  0.79751 0.244077
+    0.719335 0.245099  0.254149 0.780233  0.340985 0.745405  0.428858 0.727388  0.490127 0.742578
+    0.551395 0.727388  0.639268 0.745405  0.726104 0.780233  0.290379 0.784792  0.428096 0.778746
+    0.490127 0.785343  0.552157 0.778746  0.689874 0.784792""".split(),  # noqa: SIM905 (a table)
+    float,
+).reshape(-1, 2)
+
+# A crop in the image, as complex numbers: its centre, and its top side from left to right. A style makes it
+# from the points, the layout, the crop's size, and the crop's side over that of the square without padding.
 Square = tuple[complex, complex]
+Style = Callable[[Array, Layout, int, float], Square]
 
 
-def _arcface(points: Array, layout: Layout) -> Square:
-    five = five_points(points, layout)
-    if not np.ptp(five, 0).sum() > 0:  # missing or all in one place, which the fit would pass over
-        return np.nan, np.nan
-    factor, _, shift = as_complex(geometry.fit_similarity(five, ARCFACE_POINTS).T)
-    return (55.5 + 55.5j - shift) / factor, 112 / factor
+def _arcface(points: Array, layout: Layout, size: int, span: float) -> Square:
+    """As InsightFace's norm_crop, which for multiples of 128 sets the template 8 further right."""
+    side, offset = (128, 8) if size % 128 == 0 and size % 112 else (112, 0)
+    factor, shift = geometry.whole_similarity(five_points(points, layout), ARCFACE_POINTS)
+    return ((size - 1) / size * side * (0.5 + 0.5j) - offset - shift) / factor, span * side / factor
 
 
-def _ffhq(points: Array, layout: Layout) -> Square:
+def _dlib(points: Array, layout: Layout, size: int, span: float) -> Square:
+    """As get_face_chip, which lays its outer pixels' centres half an image pixel inside the square."""
+    factor, shift = geometry.whole_similarity(CHIP_POINTS, points_68(points, layout)[CHIP_NUMBERS])
+    side = span * factor
+    return factor * (0.5 + 0.5j) + shift, (side - side / abs(side)) * size / max(size - 1, 1)
+
+
+def _ffhq(points: Array, layout: Layout, _: int, span: float) -> Square:
     eyes = as_complex(eye_centres(points, layout))
     mouth = as_complex(anchored(points, layout, "right_mouth_corner", "left_mouth_corner"))
     across, down = eyes[1] - eyes[0], mouth.mean() - eyes.mean()
     direction = np.exp(1j * np.angle(across - 1j * down))
-    return eyes.mean() + 0.1 * down, 2 * max(2.0 * abs(across), 1.8 * abs(down)) * direction
+    return eyes.mean() + 0.1 * down, span * 2 * max(2.0 * abs(across), 1.8 * abs(down)) * direction
 
 
-def _plain(points: Array, layout: Layout) -> Square:
+def _plain(points: Array, layout: Layout, _: int, span: float) -> Square:
     """The smallest square round the points, turned so that the eyes, if there are any, are level."""
-    across = np.diff(as_complex(eye_centres(points, layout)))[0] if has_eyes(layout) else 1
-    direction = np.exp(1j * np.nan_to_num(np.angle(across)))
-    box = geometry.bounding_box(geometry.apply(similarity(1 / direction), points))
-    return as_complex(geometry.box_centre(box)) * direction, max(box[2:] - box[:2]) * direction
+    angle = 0.0
+    if points.shape[1] == 3 and layout.pose:  # in profile one eye is behind the other
+        angle = np.radians(head_poses(points[None], layout)[0, 2])
+    elif has_eyes(layout):
+        angle = np.angle(np.diff(as_complex(eye_centres(points, layout)))[0])
+    direction = np.exp(1j * angle) if np.isfinite(angle) else 1
+    level = as_complex(points) / direction
+    left, top, right, bottom = geometry.bounding_box(level.view(float).reshape(-1, 2)).tolist()
+    return complex(left + right, top + bottom) / 2 * direction, span * max(
+        right - left, bottom - top
+    ) * direction
 
 
-# Each style's square, default size and default padding.
-STYLES: dict[str, tuple[Callable[[Array, Layout], Square], int, float]] = {
+# Each style, with its default size and padding.
+STYLES: dict[str, tuple[Style, int, float]] = {
     "arcface": (_arcface, 112, 0.0),
+    "dlib": (_dlib, 150, 0.25),
     "ffhq": (_ffhq, 1024, 0.0),
     "plain": (_plain, 256, 0.25),
 }
@@ -76,42 +104,10 @@ def crop_transform(
         f"not {padding!r}.",
     )
     with np.errstate(all="ignore"):
-        centre, side = square(points.astype(float), layout)
+        centre, side = map(complex, square(points.astype(float), layout, size, 1 + 2 * padding))
     require(
-        np.isfinite(centre + side) and abs(side) > 1e-6,
+        cmath.isfinite(centre + side) and abs(side) > 1e-6,
         f"Cannot make the {style} crop: the points that it needs are missing or coincide.",
     )
-    factor = size / (side * (1 + 2 * padding))
-    return similarity(factor, (size - 1) * (0.5 + 0.5j) - factor * centre), int(size)
-
-
-def warp(image: ImageLike, transform: Array, size: int) -> Image.Image:
-    """The RGB crop under a similarity transform; black where it leaves the image.
-
-    Pillow's warp reads a few pixels for each that it writes, so it aliases whenever it shrinks. Here it never
-    does: the region is first filtered down to twice the crop's resolution, and the last halving is filtered.
-    """
-    scale = math.hypot(*transform[:, 0])
-    detail = 1 if scale > 1 - 1e-6 else 2
-    # The last filter reads past the crop's edge, so the fine copy has a border.
-    border = 3 * detail
-    fine = size * detail + 2 * border
-    # Pillow counts from a pixel's corner, not its centre.
-    from_crop = compose(similarity(1, 0.5 + 0.5j), geometry.invert(transform))
-    from_fine = compose(from_crop, similarity(1 / detail, -(border / detail + 0.5) * (1 + 1j)))
-    box = geometry.bounding_box(geometry.apply(from_fine, fine * np.array([(0, 0), (0, 1), (1, 0), (1, 1)])))
-    margin = 3 * max(1, 1 / scale)
-    left, top, right, bottom = (max(0, int(edge)) for edge in box + margin * np.array([-1, -1, 1, 1]))
-    region = read_region(image, left, top, right, bottom)
-    if region is None:
-        return Image.new("RGB", (size, size))
-
-    from_fine[:, 2] -= left, top
-    between = Image.Resampling.BICUBIC
-    if (shrink := scale * detail) < 1:
-        between = Image.Resampling.BILINEAR  # twice as quick, and the last halving hides the difference
-        width, height = (math.ceil(side * shrink) for side in region.size)
-        from_fine *= [[width / region.width], [height / region.height]]
-        region = region.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=2)
-    crop = region.transform((fine, fine), Image.Transform.AFFINE, from_fine.ravel().tolist(), between)
-    return crop.resize((size, size), Image.Resampling.LANCZOS, (border, border, fine - border, fine - border))
+    factor = int(size) / side
+    return similarity(factor, (int(size) - 1) * (0.5 + 0.5j) - factor * centre), int(size)

@@ -1,14 +1,28 @@
 """Parts of a face, found by a layout's anchors. Points are (..., n, 2 or 3); sides are the subject's."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from lineament.core.errors import LineamentError, require
+from lineament.core.errors import require
 from lineament.core.layouts import Layout
 from lineament.core.types import Array
+from lineament.shapes.geometry import as_complex
 
 _EYES = ("right_eye_centre", "left_eye_centre")
+_LIDS = ("outer", "top_outer", "top_inner", "inner", "low_inner", "low_outer", "outer")
+# Pairs of anchors: each eye's two gaps and its width, then the mouth's three and its width.
+_GAPS = (
+    *(
+        f"{side}_eye_{part}"
+        for side in ("left", "right")
+        for part in ("top_outer", "low_outer", "top_inner", "low_inner", "outer", "inner")
+    ),
+    *(f"{side}inner_{lip}_lip" for side in ("left_", "", "right_") for lip in ("upper", "lower")),
+    *("left_inner_mouth_corner", "right_inner_mouth_corner"),
+)
 
 
 class AspectRatios(NamedTuple):
@@ -23,15 +37,29 @@ class AspectRatios(NamedTuple):
 
 def anchored(points: Array, layout: Layout, *names: str) -> Array:
     """(..., len(names), 2 or 3): where these anchors are."""
-    if absent := ", ".join(name for name in names if name not in layout.anchors):
-        raise LineamentError(
-            f"This needs face points that the {layout.name} layout does not name: {absent}. "
-            "The accurate and mesh models have them."
-        )
-    members = [layout.anchors[name] for name in names]
-    if all(len(own) == 1 for own in members):
-        return points[..., [own[0] for own in members], :]
-    return np.stack([points[..., own, :].mean(-2) for own in members], -2)
+    return _sums(points, *_anchors(layout, names))
+
+
+@lru_cache
+def _anchors(layout: Layout, names: tuple[str, ...]) -> tuple[Array, Array]:
+    absent = ", ".join(name for name in names if name not in layout.anchors)
+    require(
+        not absent,
+        f"This needs face points that the {layout.name} layout does not name: {absent}. "
+        "The accurate and mesh models have them.",
+    )
+    return _table([[(i, 1 / len(own)) for i in own] for own in map(layout.anchors.__getitem__, names)])
+
+
+def _table(sums: Sequence[Sequence[tuple[int, float]]]) -> tuple[Array, Array]:
+    """Indices and weights. Short sums are filled up with a point of their own, which adds no other's NaN."""
+    most = max(map(len, sums))
+    table = np.array([[*terms, *[(terms[0][0], 0)] * (most - len(terms))] for terms in sums], float)
+    return table[..., 0].astype(np.intp), table[:, None, :, 1].copy()
+
+
+def _sums(points: Array, indices: Array, weights: Array) -> Array:
+    return (weights @ points.take(indices, -2))[..., 0, :].astype(np.result_type(points, np.float32))
 
 
 def has_eyes(layout: Layout) -> bool:
@@ -50,22 +78,46 @@ def eye_centres(points: Array, layout: Layout) -> Array:
 
 def five_points(points: Array, layout: Layout) -> Array:
     """(..., 5, 2): eye centres, nose tip and mouth corners, each pair with the subject's right first."""
-    rest = anchored(points, layout, "nose_tip", "right_mouth_corner", "left_mouth_corner")
-    return np.concatenate([eye_centres(points, layout), rest], -2)
+    return anchored(points, layout, *_EYES, "nose_tip", "right_mouth_corner", "left_mouth_corner")
+
+
+def points_68(points: Array, layout: Layout) -> Array:
+    """(..., 68, 2 or 3), in the order of 300-W."""
+    return _sums(points, *_to_68(layout))
+
+
+@lru_cache
+def _to_68(layout: Layout) -> tuple[Array, Array]:
+    require(
+        layout.to_68,
+        f"The {layout.name} layout does not give the 68 points. The accurate and mesh models do.",
+    )
+    return _table(layout.to_68)
+
+
+def inside_eye(points: Array, layout: Layout, side: str, places: Array) -> Array:
+    """Which of the (k, 2 or 3) places the picture shows between the lids of one face's eye."""
+    names = [f"{side}_eye_{part}" for part in _LIDS]
+    corner = layout.anchors.get(names[0], ())
+    rings = [line for line in layout.outlines if line[:1] == line[-1:] and set(line).issuperset(corner)]
+    if corner and rings:
+        lids = points[list(rings[0])]
+    elif all(name in layout.anchors for name in names):
+        lids = anchored(points, layout, *names)
+    else:
+        return np.ones(len(places), bool)
+    rays = as_complex(lids) - as_complex(places)[:, None]
+    return abs(np.angle(rays[:, 1:] * rays[:, :-1].conj()).sum(1)) > np.pi  # they wind round what is inside
 
 
 def aspect_ratios(points: Array, layout: Layout) -> AspectRatios:
-    """The ratios of one face. An eye's is the mean of its two lid gaps over its width."""
+    """The ratios of one face. An eye's is the mean of its two lid gaps over its width.
 
-    def gap(first: str, second: str) -> np.floating:
-        return np.linalg.norm(np.subtract(*anchored(points, layout, first, second)))
+    Those of 3-D points are measured in space, so they hold as the head turns.
+    """
 
-    def eye(name: str) -> np.floating:
-        gaps = [gap(f"{name}_top_{end}", f"{name}_low_{end}") for end in ("outer", "inner")]
-        return np.mean(gaps) / gap(f"{name}_outer", f"{name}_inner")
-
+    ends = anchored(points, layout, *_GAPS)
+    gaps = np.linalg.norm(ends[::2] - ends[1::2], axis=1).astype(float)
     with np.errstate(divide="ignore", invalid="ignore"):
-        eyes = eye("left_eye"), eye("right_eye")
-        lips = [gap(f"{side}inner_upper_lip", f"{side}inner_lower_lip") for side in ("left_", "", "right_")]
-        mouth = np.array(lips) / gap("left_inner_mouth_corner", "right_inner_mouth_corner")
+        eyes, mouth = (gaps[[0, 3]] + gaps[[1, 4]]) / (2 * gaps[[2, 5]]), gaps[6:9] / gaps[9]
     return AspectRatios(*map(float, (*eyes, mouth.mean(), mouth[0], mouth[2])))

@@ -1,25 +1,30 @@
 """Drawing results on their image. What is sure is cyan; what has a low score is orange."""
 
-import math
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
-from lineament.compute.kernels import kernel
+from lineament.core.errors import require
+from lineament.core.face_names import SIDES
 from lineament.core.images import ImageLike, read_rgb
 from lineament.core.layouts import Layout
 from lineament.core.types import Array, Box
+from lineament.shapes import surface
+from lineament.shapes.anatomy import inside_eye
 from lineament.shapes.geometry import as_complex
+from lineament.shapes.painting import SHADOW, paint, write
 
 LOW_SCORE = 0.5
 # These two stay apart under every common kind of colour blindness, and from skin.
 SURE, UNSURE = (40, 230, 255), (255, 130, 20)
-SHADOW = (12, 20, 28)
+MESH = (225, 250, 255)
+MAX_NUMBERED = 100  # points; more are numbered only on request
+_CIRCLE = np.exp(2j * np.pi * np.arange(25) / 24)
 
 
 class Drawable(Protocol):
@@ -27,6 +32,8 @@ class Drawable(Protocol):
 
     @property
     def points(self) -> Array: ...
+    @property
+    def coordinates(self) -> Array: ...
     @property
     def point_scores(self) -> Array: ...
     @property
@@ -39,16 +46,31 @@ class Drawable(Protocol):
     def track_id(self) -> int | None: ...
 
 
+@lru_cache
 def outline(layout: Layout) -> Array:
     """(k, 2) indices of the points that lines join."""
     return np.array([pair for line in layout.outlines for pair in pairwise(line)], int).reshape(-1, 2)
 
 
-def draw(image: ImageLike, faces: Iterable[Drawable]) -> Image.Image:
-    """An upright RGB copy of the image with each face's points, box corners, score and track id."""
+@lru_cache
+def point_numbers(layout: Layout) -> tuple[str, ...]:
+    """The numbers that the labels gave the points, or else their places from 0."""
+    return layout.names if all(map(str.isdecimal, layout.names)) else tuple(map(str, range(len(layout))))
+
+
+def draw(
+    image: ImageLike, faces: Drawable | Iterable[Drawable], *, numbers: bool | None = None
+) -> Image.Image:
+    """An upright RGB copy of the image with the points, box corners, score and track id of a face or faces.
+
+    `numbers` says whether points are numbered. By default they are where no lines tell them apart.
+    """
     picture = read_rgb(image)
-    for face in faces:
-        _draw_face(picture, face, as_complex(face.points), as_complex(np.reshape(face.box, (2, 2))))
+    for face in faces if isinstance(faces, Iterable) else [faces]:
+        require(
+            hasattr(face, "point_scores"), f"Draw what detect or predict gave, not a {type(face).__name__}."
+        )
+        _draw_face(picture, face, as_complex(face.points), as_complex(np.reshape(face.box, (2, 2))), numbers)
     return picture
 
 
@@ -59,11 +81,14 @@ def draw_alone(face: Drawable, side: int = 280) -> Image.Image:
     middle = complex(both.real.min() + both.real.max(), both.imag.min() + both.imag.max()) / 2
     zoom = 0.8 * side / max(np.ptp(both.real), np.ptp(both.imag), 1e-6)
     picture = Image.new("RGB", (side, side), SHADOW)
-    _draw_face(picture, face, *((z - middle) * zoom + side * (0.5 + 0.52j) for z in (points, corners)))
+    points, corners = ((z - middle) * zoom + side * (0.5 + 0.52j) for z in (points, corners))
+    _draw_face(picture, face, points, corners, None)
     return picture
 
 
-def _draw_face(picture: Image.Image, face: Drawable, points: Array, corners: Array) -> None:
+def _draw_face(
+    picture: Image.Image, face: Drawable, points: Array, corners: Array, numbers: bool | None
+) -> None:
     """Points and the box's two corners are complex numbers in the picture's pixels."""
     # A stray point a long way off would cost time in proportion to its distance.
     reach = 8 * max(picture.size)
@@ -75,24 +100,40 @@ def _draw_face(picture: Image.Image, face: Drawable, points: Array, corners: Arr
     # A large picture is seen scaled down, so there a small face gets heavier lines than its size asks for.
     radius = max(0.4, size / 330, min(size / 130, max(picture.size) / 1800))
 
-    pairs = outline(face.layout)
-    low = face.point_scores < LOW_SCORE
+    layout, low = face.layout, face.point_scores < LOW_SCORE
+    pairs, solid = outline(layout), bool(layout.triangles) and face.coordinates.shape[1] == 3
     # Strokes are rows of start, end, radius and whether the score is low. A dot is a stroke of no length.
-    strokes = [_strokes(points[pairs[:, 0]], points[pairs[:, 1]], radius, low[pairs].any(1))]
-    if not pairs.size:
-        strokes.append(_strokes(points, points, max(1.2, radius * (3 if len(points) < 100 else 1.8)), low))
-    elif size >= 90:
-        strokes.append(_strokes(points, points, radius * 2.4, low))
-    # Each corner of the box has one arm along x and one along y.
-    ends = np.tile(corners[0] + np.array([0, 1, 0, 1]) * diagonal.real, 2)
-    ends += 1j * np.tile([0, 0, 1, 1], 2) * diagonal.imag
-    arms = np.array([1, -1, 1, -1, 1j, 1j, -1j, -1j]) * min(diagonal.real, diagonal.imag) / 8
-    strokes.append(_strokes(ends, ends + arms, radius, face.score < LOW_SCORE))
+    strokes = [_box_corners(corners, radius, face.score < LOW_SCORE)]
+    if solid:
+        visible = surface.visible_points(face.coordinates, layout)
+        strokes += _irises(face, points, visible, 0.8 * radius)
+        points = np.where(visible, points, np.nan)
+        if size >= 64:  # any smaller, and the triangles are a blur
+            _paint_mesh(picture, points, surface.edges(layout), low, size)
+    strokes.append(_strokes(*points[pairs.T], radius, low[pairs].any(1)))
+    dot = max(1.2, radius * (3 if len(points) < 100 else 1.8))
+    if not solid:
+        loose = np.bincount(pairs.ravel(), minlength=len(points)) == 0
+        strokes.append(_strokes(points[loose], points[loose], dot, low[loose]))
+        # A ring marks a doubtful dot in grey print too.
+        rings = points[loose & low, None] + (2 * dot + 1.5) * _CIRCLE
+        strokes.append(_strokes(rings[:, :-1], rings[:, 1:], radius, True))
+        if size >= 90:
+            strokes.append(_strokes(points[~loose], points[~loose], radius * 2.4, low[~loose]))
+    labels, height = (
+        points[:0],
+        round(max(11, max(picture.size) / 100, min(size / 30, max(picture.size) / 50))),
+    )
+    if (not (pairs.size or solid) and 1 < len(points) <= MAX_NUMBERED) if numbers is None else numbers:
+        labels, leaders = _place_numbers(points, layout, height, dot * (1 + low) + 2 * low, picture.size)
+        strokes.append(_strokes(points, leaders, max(0.4, height / 30), low))
 
     start, end, radii, unsure = (np.concatenate(column) for column in zip(*strokes, strict=True))
-    _paint(picture, SHADOW, start, end, radii + max(0.6, radius * 0.7), opacity=0.45)
+    paint(picture, SHADOW, start, end, radii + max(0.6, radius * 0.7), opacity=0.45)
     for colour, chosen in ((SURE, ~unsure), (UNSURE, unsure)):
-        _paint(picture, colour, start[chosen], end[chosen], radii[chosen])
+        paint(picture, colour, start[chosen], end[chosen], radii[chosen])
+    for i in np.flatnonzero(np.isfinite(labels)):
+        write(picture, UNSURE if low[i] else SURE, point_numbers(layout)[i], labels[i], height)
     if size >= 48 and np.isfinite(diagonal) and min(corners[1].real, corners[1].imag) > 0:
         _label(picture, face, corners[0] - 3j * radius, round(min(max(11, radius * 18), size / 4)))
 
@@ -101,57 +142,75 @@ def _strokes(start: Array, end: Array, radius: float, low: ArrayLike) -> list[Ar
     return [column[np.isfinite(start + end)] for column in np.broadcast_arrays(start, end, radius, low)]
 
 
-def _paint(
-    picture: Image.Image, colour: tuple[int, ...], start: Array, end: Array, radii: Array, opacity: float = 1
-) -> None:
-    """Paint round-ended strokes. Pillow's own lines are neither smooth nor placed between pixels."""
-    if not start.size:
-        return
-    ends, margin = np.concatenate([start, end]), radii.max() + 1
-    left, top = (max(int(axis.min() - margin), 0) for axis in (ends.real, ends.imag))
-    right = min(math.ceil(ends.real.max() + margin), picture.width)
-    bottom = min(math.ceil(ends.imag.max() + margin), picture.height)
-    if left < right and top < bottom:
-        mask, corner = np.zeros((bottom - top, right - left), np.uint8), complex(left, top)
-        strokes = (np.asarray(z, complex) - corner for z in (start, end))
-        _cover(mask, *strokes, radii.astype(float), 255.0 * opacity)
-        picture.paste(colour, (left, top), Image.fromarray(mask))
+def _box_corners(corners: Array, radius: float, low: bool) -> list[Array]:
+    """Each corner has one arm along x and one along y."""
+    diagonal = corners[1] - corners[0]
+    ends = np.tile(corners[0] + np.array([0, 1, 0, 1]) * diagonal.real, 2)
+    ends += 1j * np.tile([0, 0, 1, 1], 2) * diagonal.imag
+    arms = np.array([1, -1, 1, -1, 1j, 1j, -1j, -1j]) * min(diagonal.real, diagonal.imag) / 8
+    return _strokes(ends, ends + arms, radius, low)
 
 
-@kernel
-def _cover(mask: Array, start: Array, end: Array, radii: Array, full: float) -> None:
-    """Each pixel's ink follows from its distance to the nearest stroke."""
-    for i in range(len(start)):
-        a, b, reach = start[i], end[i], radii[i] + 0.5
-        dx, dy = b.real - a.real, b.imag - a.imag
-        inverse = 1 / (dx * dx + dy * dy + 1e-12)
-        left = max(int(min(a.real, b.real) - reach), 0)
-        right = min(int(max(a.real, b.real) + reach) + 1, mask.shape[1])
-        top = max(int(min(a.imag, b.imag) - reach), 0)
-        for y in range(top, min(int(max(a.imag, b.imag) + reach) + 1, len(mask))):
-            for x in range(left, right):
-                u, v = x - a.real, y - a.imag
-                along = min(max((u * dx + v * dy) * inverse, 0.0), 1.0)
-                cover = min(reach - np.sqrt((u - along * dx) ** 2 + (v - along * dy) ** 2), 1.0)
-                mask[y, x] = max(mask[y, x], int(cover * full + 0.5))
+def _paint_mesh(picture: Image.Image, points: Array, edges: Array, low: Array, size: float) -> None:
+    start, end, radii, unsure = _strokes(*points[edges.T], max(0.3, size / 1100), low[edges].all(1))
+    for colour, chosen in ((MESH, ~unsure), (UNSURE, unsure)):
+        paint(picture, colour, start[chosen], end[chosen], radii[chosen], opacity=min(0.55, size / 400))
+
+
+def _irises(face: Drawable, points: Array, visible: Array, radius: float) -> list[list[Array]]:
+    """The ellipse through each rim, as far as the lids leave it bare, and a dot on the pupil."""
+    strokes = []
+    for side, (centre, *rim) in zip(SIDES, face.layout.irises, strict=False):
+        low, pupil = face.point_scores[centre] < LOW_SCORE, points[[centre] * int(visible[centre])]
+        strokes.append(_strokes(pupil, pupil, 1.8 * radius, low))
+        if len(rim) > 2 and visible[[centre, *rim]].any():
+            # An ellipse is the sum of two circles that run opposite ways.
+            drawn, true = (
+                own[0] + own[1] * _CIRCLE + own[-1] / _CIRCLE
+                for own in np.fft.fft([points[rim], as_complex(face.points[rim])], norm="forward")
+            )
+            bare = inside_eye(face.points, face.layout, side, true.view(float).reshape(-1, 2))
+            drawn[~bare] = np.nan
+            strokes.append(_strokes(drawn[:-1], drawn[1:], radius, low))
+    return strokes
+
+
+def _place_numbers(
+    points: Array, layout: Layout, height: int, clear: Array, limits: tuple[int, int]
+) -> tuple[Array, Array]:
+    """The lower left corner of each point's number, and the end of a line to it if it had to move away.
+
+    Each takes the nearest place inside the picture that covers no point and no other number, outwards first.
+    """
+    corners, leaders = np.full((2, len(points)), np.nan, complex)
+    middle = complex(*limits) / 2
+    shown = np.flatnonzero(
+        (abs((points - middle).real) < middle.real + 1) & (abs((points - middle).imag) < middle.imag + 1)
+    )
+    centres, halves = list(points[shown]), list(clear[shown] * (1 + 1j))
+    turns = np.exp(1j * np.pi / 6 * np.array([0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5, 6]))
+    for i in shown:
+        half = complex(0.3 * len(point_numbers(layout)[i]) + 0.1, 0.48) * height
+        ways = turns * np.exp(1j * np.angle(points[i] - points[shown].mean()))
+        near = 1 / np.maximum(
+            abs(ways.real) / (half.real + clear[i] + 1), abs(ways.imag) / (half.imag + clear[i] + 1)
+        )
+        further = (height * np.array([0, 0.8, 1.6, 2.5, 3.5, 5, 7])[:, None] * ways).ravel()
+        places = points[i] + np.tile(near * ways, len(further) // len(ways)) + further
+        apart, room, off = places[:, None] - centres, half + np.array(halves), places - middle
+        clashes = ((abs(apart.real) < room.real) & (abs(apart.imag) < room.imag)).sum(1)
+        outside = (abs(off.real) > (middle - half).real) | (abs(off.imag) > (middle - half).imag)
+        best = np.argmin(clashes + len(centres) * outside)
+        centres.append(places[best])
+        halves.append(half)
+        corners[i] = places[best] + complex(0.1 * height - half.real, 0.62 * height)
+        if further[best]:
+            leaders[i] = points[i] + further[best] + clear[i] * ways[best % len(ways)]
+    return corners, leaders
 
 
 def _label(picture: Image.Image, face: Drawable, corner: complex, height: int) -> None:
     """The score, above the box's corner, or as near to that as the picture allows."""
     text = f"{face.score:.2f}" if face.track_id is None else f"#{face.track_id}  {face.score:.2f}"
-    x, y = round(max(corner.real, height / 4)), round(max(corner.imag, height * 1.3))
-    colours = SHADOW, UNSURE if face.score < LOW_SCORE else SURE
-    for colour, mask in zip(colours, _lettering(text, height), strict=True):
-        picture.paste(colour, (x - height, y - 2 * height), mask)
-
-
-@lru_cache(128)
-def _lettering(text: str, height: int) -> list[Image.Image]:
-    """Masks of the text's outline and of its letters. A video shows the same few labels again and again."""
-    masks = [Image.new("L", (height * (len(text) + 2), 3 * height)) for _ in range(2)]
-    for mask, stroke in zip(masks, (max(1, height // 14), 0), strict=True):
-        ImageDraw.Draw(mask).text((height, 2 * height), text, 255, _font(height), "ld", stroke_width=stroke)
-    return masks
-
-
-_font = cache(ImageFont.load_default)
+    corner = complex(max(corner.real, height / 4), max(corner.imag, height * 1.3))
+    write(picture, UNSURE if face.score < LOW_SCORE else SURE, text, corner, height)

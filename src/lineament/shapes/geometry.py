@@ -4,6 +4,8 @@ import numpy as np
 
 from lineament.core.types import Array
 
+_TO_COMPLEX = np.array([1, 1j])
+
 
 def apply(transform: Array, points: Array) -> Array:
     """The points, moved by the transform."""
@@ -24,6 +26,8 @@ def compose(second: Array, first: Array) -> Array:
 
 def similarity(factor: Array | complex, shift: Array | complex = 0) -> Array:
     """The transform z -> factor * z + shift, with points read as complex numbers x + iy."""
+    if isinstance(factor, complex) and isinstance(shift, complex):
+        return np.array([[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]])
     a, t = np.broadcast_arrays(factor, shift)
     rows = [np.stack([a.real, -a.imag, t.real], -1), np.stack([a.imag, a.real, t.imag], -1)]
     return np.stack(rows, -2)
@@ -45,6 +49,19 @@ def fit_similarity(source: Array, target: Array) -> Array:
     # A single point fixes neither scale nor angle, so it only shifts.
     factor = np.where(spread > 0, (z.conj() * (w - w_mean)).sum(-1) / np.where(spread > 0, spread, 1), 1)
     return similarity(factor, w_mean[..., 0] - factor * z_mean[..., 0])
+
+
+def whole_similarity(source: Array, target: Array) -> tuple[complex, complex]:
+    """The factor and shift of fit_similarity for one pair of shapes, in a tenth of its time.
+
+    They are NaN if a point is missing, or if those of `source` coincide.
+    """
+    z, w = source[:, :2] @ _TO_COMPLEX, target[:, :2] @ _TO_COMPLEX
+    middle = z.sum() / len(z)
+    z -= middle
+    spread = np.vdot(z, z).real
+    factor = np.vdot(z, w) / (spread if spread > 1e-12 else np.nan)
+    return factor, w.sum() / len(w) - factor * middle
 
 
 def procrustes_mean(shapes: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Head pose: the rotation under which a 3-D mean face, seen from afar, best covers the points.
+"""Head pose: the rotation under which a head at rest best covers the points, in space or seen from afar.
 
 The face's axes are the picture's: x to the right, y down and z away from the camera. The head nods (pitch),
 then turns (yaw), then the picture turns (roll), so turning a photograph changes the roll and nothing else.
@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lineament.compute.kernels import clamp, inner, kernel
-from lineament.core.errors import LineamentError
-from lineament.core.face_names import MIN_POSE_POINTS, PoseAnchors
+from lineament.core.errors import LineamentError, require
+from lineament.core.face_names import MIN_POSE_POINTS
 from lineament.core.layouts import Layout
 from lineament.core.types import Array
 
 _STEPS = 8
 _MAX_STEP = 0.4  # radians; a longer step can overshoot into the view from behind
+_LOCK = 0.3  # below this cosine of the yaw, a nod can hardly be told from a roll
 Triple = tuple[complex, complex, complex]
 
 
@@ -34,15 +35,23 @@ def view(yaw: Array, pitch: Array) -> Array:
 
 
 def head_poses(points: Array, layout: Layout) -> Array:
-    """(N, 3) yaw, pitch and roll in degrees from (N, n, 2) points; NaN where too many points are missing."""
-    if (anchors := layout.pose) is None:
-        raise LineamentError(
-            f"The {layout.name} layout gives no head pose. That needs {MIN_POSE_POINTS} points among the eye "
-            "corners, nose and mouth corners, named as in the 68-point layout (right_eye_outer, nose_tip...)."
-        )
-    indices, shape, weights = _arrays(anchors)
-    seen = np.ascontiguousarray(points[:, indices], float).view(complex)[..., 0]
-    return np.degrees(_fit_views(seen, shape, weights)) - [0, anchors.level, 0]
+    """(N, 3) yaw, pitch and roll in degrees from (N, n, 2 or 3) points; NaN where too many are missing."""
+    indices, shape, weights, level = _anchors(layout)
+    require(
+        np.shape(points)[1:] in ((len(layout), 2), (len(layout), 3)),
+        f"Give points of shape (N, {len(layout)}, 2 or 3), not {np.shape(points)}.",
+    )
+    own = np.ascontiguousarray(points[:, indices], float)
+    if own.shape[2] == 3:
+        return np.degrees(_angles(_fit_rotations(own, shape, weights))) - [0, level, 0]
+    return np.degrees(_fit_views(own.view(complex)[..., 0], shape, weights)) - [0, level, 0]
+
+
+def head_rotations(points: Array, layout: Layout) -> Array:
+    """(N, 3, 3) matrices that turn a head that faces the camera into each of (N, n, 3) shapes."""
+    indices, shape, weights, _ = _anchors(layout)
+    require(np.shape(points)[1:] == (len(layout), 3), f"Give 3-D points (mesh), not {np.shape(points)}.")
+    return _fit_rotations(np.asarray(points[:, indices], float), shape, weights)
 
 
 def has_pose(layout: Layout) -> bool:
@@ -50,8 +59,41 @@ def has_pose(layout: Layout) -> bool:
 
 
 @lru_cache
-def _arrays(anchors: PoseAnchors) -> tuple[Array, ...]:
-    return tuple(map(np.array, anchors[:3]))
+def _anchors(layout: Layout) -> tuple[Array, Array, Array, float]:
+    if layout.pose is None:
+        raise LineamentError(
+            f"The {layout.name} layout gives no head pose. That needs {MIN_POSE_POINTS} points among the eye "
+            "corners, nose and mouth corners, named as in the 68-point layout (right_eye_outer, nose_tip...). "
+            "The accurate and mesh models have them."
+        )
+    points, rest, weights, level = layout.pose
+    return np.array(points), np.array(rest), np.array(weights), level
+
+
+def _fit_rotations(points: Array, shape: Array, weights: Array) -> Array:
+    """Kabsch's method, over the points that are known."""
+    known = np.isfinite(points).all(-1, keepdims=True)
+    own = weights[:, None] * known
+    # Centring one of the two is enough.
+    centred = shape - (own * shape).sum(1, keepdims=True) / (own.sum(1, keepdims=True) + 1e-300)
+    u, values, v = np.linalg.svd(np.where(known, points, 0).mT @ (own * centred))
+    u[..., 2] *= np.linalg.det(u @ v)[:, None]  # never a mirror image
+    enough = known.sum((1, 2)) >= min(MIN_POSE_POINTS, len(shape))
+    return np.where((enough & (values[:, 1] > 1e-6 * values[:, 0] + 1e-9))[:, None, None], u @ v, np.nan)
+
+
+def _angles(rotations: Array) -> Array:
+    """(N, 3) radians, with the yaw all the way round and the pitch within a quarter turn.
+
+    In full profile a nod and a roll are one motion, and the exact angles swing wildly against each other. So
+    towards it the pitch fades to 0, and the roll takes its part.
+    """
+    x, y, z = rotations[:, 2].T  # the direction of view among the head's axes, which no roll changes
+    trust = np.minimum(abs(z) / (_LOCK * abs(x) + 1e-12), 1)
+    pitch = np.arctan2(-y * np.sign(z), abs(z)) * trust**2 * (3 - 2 * trust)
+    sine, cosine = np.sin(pitch), np.cos(pitch)
+    down = rotations[:, :2, 1].T * cosine + rotations[:, :2, 2].T * sine
+    return np.stack([np.arctan2(x, z * cosine - y * sine), pitch, np.arctan2(-down[0], down[1])], -1)
 
 
 @inner
