@@ -4,7 +4,7 @@ LINEAMENT_DATA ?= ../shared/data
 export LINEAMENT_DATA
 BIN := $(VENV)/bin
 
-.PHONY: demo test check bounds models bench reproduce
+.PHONY: demo test check bounds lock lowest models bench reproduce
 
 demo: $(VENV)/has-demo
 	$(BIN)/lineament demo
@@ -20,7 +20,7 @@ check: $(VENV)/has-dev
 
 # Kernels do not check bounds, so the tests that reach them most directly run once more with checks.
 bounds: $(VENV)/has-dev
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/bounds $(BIN)/pytest -q tests/channels tests/stages tests/model
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/channels tests/stages tests/model
 
 models: $(VENV)/has-demo
 	$(BIN)/python -m lineament.training.bundled $(LINEAMENT_DATA) build/models
@@ -32,9 +32,26 @@ bench: $(VENV)/has-dev .venv-mediapipe/ready
 reproduce: $(VENV)/has-dev
 	$(BIN)/python -m benchmarks.reproduce $(ONLY)
 
-$(VENV)/has-%: pyproject.toml
+# One file for every system and Python version. It keeps the versions that it has, unless UPGRADE=1.
+lock: $(VENV)/has-uv
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 --no-annotate \
+		--custom-compile-command "make lock" --output-file requirements.lock $(if $(UPGRADE),--upgrade)
+
+# The tests on the oldest libraries that pyproject.toml allows. These have wheels for Python 3.11.
+lowest: $(VENV)/has-uv
+	$(PYTHON) -m venv --clear build/lowest
+	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct --only-binary :all: \
+		--requirements pyproject.toml --extra all --editable . "pytest>=8" "hypothesis>=6.100"
+	build/lowest/bin/pytest
+
+$(VENV)/has-uv:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
+	touch $@
+
+$(VENV)/has-%: pyproject.toml requirements.lock
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable ".[$*]"
 	touch $@
 
 # MediaPipe pins libraries that clash with ours.
