@@ -40,3 +40,10 @@ def test_a_file_that_is_no_model_is_one_line_on_standard_error():
     )
     assert (done.returncode, done.stdout) == (1, "")
     assert re.fullmatch(r"Error: .*test_info\.py.*not a model file.*\n", done.stderr)
+
+
+def test_each_source_has_a_row_with_its_credit_and_terms(tmp_path):
+    sources = {"Kites": {"credit": "A. Flyer", "terms": "CC-BY-4.0"}, "Skies": {"terms": "MIT"}}
+    replace(lineament.load("fast"), about={"detector": {"sources": sources}}).save(tmp_path / "model")
+    rows = re.findall(r"(?m)^Detector source: +(.*)", info(str(tmp_path / "model")))
+    assert rows == ["Kites; credit: A. Flyer; terms: CC-BY-4.0", "Skies; terms: MIT"]

@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from scipy.ndimage import map_coordinates
 
 from lineament import Layout, LineamentError
 from lineament.core.face_names import mean_face
 from lineament.core.layouts import FACE_68, LFW_10
 from lineament.shapes.alignment import ARCFACE_POINTS, crop_transform
 from lineament.shapes.anatomy import five_points
-from lineament.shapes.geometry import apply, bounding_box, similarity
+from lineament.shapes.geometry import apply, bounding_box, invert, similarity
 from lineament.shapes.warping import warp
 
 POINTS = apply(similarity(90 + 30j, 300 + 250j), mean_face()[:, :2]) + np.random.default_rng(0).normal(
@@ -118,3 +119,34 @@ def test_a_file_a_picture_and_an_array_give_the_same_crop(tmp_path):
 def test_a_crop_that_cannot_be_made_is_refused(arguments, message):
     with pytest.raises(LineamentError, match=message):
         crop_transform(*arguments)
+
+
+@pytest.mark.parametrize(("size", "zoom", "offset"), [(224, 2, 0), (128, 1, 8), (512, 4, 32), (896, 8, 0)])
+def test_arcface_at_other_sizes_has_insightface_s_template(size, zoom, offset):
+    usual, other = (apply(crop_transform(POINTS, FACE_68, "arcface", own)[0], POINTS) for own in (112, size))
+    np.testing.assert_allclose(other, usual * zoom + [offset, 0], atol=1e-6)
+
+
+def test_the_dlib_crop_is_the_chip_that_dlib_20_gave_for_these_points():
+    points = np.round(apply(similarity(90 + 30j, 300 + 250j), mean_face()[:, :2]))
+    back = invert(crop_transform(points, FACE_68, "dlib")[0])
+    np.testing.assert_allclose(apply(back, np.array([[74.5, 74.5]]))[0], [297.7116, 260.8427], atol=1e-3)
+    np.testing.assert_allclose(149 * complex(*back[:, 0]), 188.6925 * np.exp(0.3220856j), atol=1e-3)
+
+
+@given(st.floats(0.85, 4), st.floats(-3.2, 3.2), st.integers(1, 70), st.complex_numbers(max_magnitude=60))
+def test_a_crop_that_hardly_shrinks_is_plain_bilinear_interpolation(scale, angle, size, shift):
+    image = np.random.default_rng(0).integers(0, 256, (37, 53, 3), np.uint8)
+    transform = similarity(scale * np.exp(1j * angle), shift)
+    x, y = apply(invert(transform), np.mgrid[:size, :size].T).transpose(2, 0, 1)
+    planes = [map_coordinates(plane, [y, x], float, 1, "grid-constant") for plane in image.transpose(2, 0, 1)]
+    np.testing.assert_allclose(warp(image, transform, size), np.stack(planes, -1), atol=0.52)
+
+
+@given(st.floats(0.02, 0.9), st.floats(-3.2, 3.2))
+def test_filtering_darkens_no_edge_of_a_crop_inside_the_image(scale, angle):
+    factor = scale * np.exp(1j * angle)
+    crop = warp(
+        np.full((900, 900, 3), (255, 90, 7), np.uint8), similarity(factor, 4 + 4j - factor * (450 + 450j)), 9
+    )
+    assert crop.getcolors() == [(81, (255, 90, 7))]

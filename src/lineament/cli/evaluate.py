@@ -11,7 +11,9 @@ from lineament.core.errors import require
 
 def evaluate(
     data: Annotated[Path, typer.Argument(help="An annotation file or folder, in any supported format.")],
-    model: Annotated[str | None, typer.Option(help="accurate (the default), fast, or a model file.")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="accurate (the default), fast, mesh, or a model file.")
+    ] = None,
     report: Annotated[
         Path | None, typer.Option(help="Write an HTML page with curves and the worst cases drawn.")
     ] = None,
@@ -46,14 +48,13 @@ def evaluate(
 
     from lineament.evaluation import measuring as evaluation
     from lineament.evaluation.page import check_page
-    from lineament.model.loading import load
 
     if report:
         check_page(report)
     options: dict[str, Any] = {"normaliser": normaliser, "threshold": threshold, "detect": detect}
     options |= {"skip_absent": skip_absent, "progress": True}
     if folds is None:
-        result = evaluation.evaluate(load(model or "accurate"), data, **options)
+        result = evaluation.evaluate(model or "accurate", data, **options)
     else:
         result = evaluation.cross_validate(data, folds, recipe=recipe or "accurate", **options)
     # The figures come first, so that a page that cannot be written does not cost them.

@@ -1,5 +1,7 @@
 """The boxes that users and their detectors give."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -10,14 +12,22 @@ _FORM = "Give boxes as a list of (x1, y1, x2, y2) in pixels"
 
 
 def as_boxes(boxes: ArrayLike) -> Array:
-    """(n, 4) floats, from one box, several or none."""
+    """(n, 4) floats, from one box, several or none. dlib's rectangles and detections are boxes too."""
     try:
-        array = np.array(boxes, float, ndmin=2)
-    except (TypeError, ValueError, OverflowError) as error:
+        array = np.array(_corners(boxes), float, ndmin=2)
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
         raise LineamentError(f"{_FORM}, not {boxes!r:.80}.") from error
     if array.size and (array.ndim != 2 or array.shape[1] != 4):
         raise LineamentError(f"{_FORM}, not an array of shape {np.shape(boxes)}.")
     return array.reshape(-1, 4)
+
+
+def _corners(boxes: Any) -> Any:
+    box = getattr(boxes, "rect", boxes)
+    if callable(getattr(box, "left", None)):
+        return box.left(), box.top(), box.right(), box.bottom()
+    listed = isinstance(boxes, list | tuple) or type(boxes).__name__.endswith("rectangles")
+    return [_corners(box) for box in boxes] if listed else boxes
 
 
 def check_boxes(boxes: Array, width: int, height: int) -> Array:

@@ -30,9 +30,14 @@ class Figures:
     folds: Array | None = field(default=None, repr=False)  # (objects,) each one's fold in cross-validation
 
     @cached_property
+    def truth(self) -> Array:
+        """(objects, n, 2). Errors are measured in the picture; a label's depth counts only in its size."""
+        return self.data.points[..., :2]
+
+    @cached_property
     def errors(self) -> Array:
         """(objects, n); NaN where there is no label, and infinite where a labelled point was not placed."""
-        return metrics.point_distances(self.predicted, self.data.points) / self.sizes[:, None]
+        return metrics.point_distances(self.predicted, self.truth) / self.sizes[:, None]
 
     @property
     def mean_error(self) -> float:

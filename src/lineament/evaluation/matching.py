@@ -1,22 +1,34 @@
 """Which of a model's points, and which of its results, answer to the labelled ones."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from lineament.core.errors import require
-from lineament.core.layouts import Layout
+from lineament.core.layouts import FACE_68, Layout
 from lineament.core.types import Array
 from lineament.datasets.dataset import Dataset
+from lineament.model.face import Face
 from lineament.shapes.metrics import placed_mean
 
 # A pair costs under 1. Any dearer, and the assignment would break up good pairs to make more poor ones.
 _NO_MATCH = 1.0
 
 
-def match_points(model: Layout, data: Dataset) -> tuple[list[int], Layout]:
-    """The model's index for each of the data's points, and the layout that says most about those points."""
+def match_points(model: Layout, data: Dataset) -> tuple[Callable[[Face], Array], Layout]:
+    """What takes the data's points from a result, and the layout that says most about those points."""
+    numbered = _only_counts(data.layout) and len(data.layout) == 68 != len(model)
+    if model.to_68 and (numbered or set(data.layout.names) <= set(FACE_68.names)):
+        among_68, layout = _order(FACE_68, data)
+        return lambda face: face.points_68[among_68], layout
+    order, layout = _order(model, data)
+    return lambda face: face.points[order], layout
+
+
+def _order(model: Layout, data: Dataset) -> tuple[list[int], Layout]:
+    """The model's index for each of the data's points."""
     names, source = data.layout.names, data.source or "the data"
     if set(model.names) != set(names) and (_only_counts(model) or _only_counts(data.layout)):
         require(

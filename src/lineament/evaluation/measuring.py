@@ -1,5 +1,6 @@
 """Measuring a model, or a recipe, against labelled data."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral, Real
@@ -19,12 +20,13 @@ from lineament.datasets.dataset import Annotation, Dataset
 from lineament.datasets.io import read_dataset
 from lineament.evaluation.matching import match_objects, match_points
 from lineament.evaluation.report import Report
+from lineament.model.loading import load
 from lineament.model.model import Model
 from lineament.shapes import metrics
 
 
 def evaluate(
-    model: Model,
+    model: Model | PathLike,
     data: Dataset | PathLike,
     *,
     normaliser: str | None = None,
@@ -33,11 +35,13 @@ def evaluate(
     skip_absent: bool = False,
     progress: bool = False,
 ) -> Report:
-    """Compare the model's points with the data's.
+    """Compare the points of a model, or of whatever `load` opens, with the data's.
 
     An object that has a box is fitted from it, unless `detect` is set. The others are looked for with
     `model.detect`, and one that is not found is a failure. `threshold` is a fraction of the `normaliser`.
     """
+    model = load(model) if isinstance(model, str | os.PathLike) else model
+    require(hasattr(model, "detect"), f"Give a model first and then the data, not a {type(model).__name__}.")
     data = _checked(data, skip_absent)
     report = _blank_report(data, match_points(model.layout, data)[1], normaliser, threshold)
     predicted, unlabelled = _predict(model, data, detect, progress)
@@ -99,7 +103,7 @@ def _blank_report(data: Dataset, layout: Layout, normaliser: str | None, thresho
         f"No object in {data.source or 'the data'} has the labels that give {rule.description}. "
         f"Choose another normaliser among {', '.join(metrics.NORMALISERS)}.",
     )
-    return Report(data, np.full_like(data.points, np.nan), sizes, normaliser, float(threshold))
+    return Report(data, np.full_like(data.points[..., :2], np.nan), sizes, normaliser, float(threshold))
 
 
 def _boxes(objects: Sequence[Annotation]) -> Array:
@@ -120,9 +124,9 @@ def _detected(data: Dataset, detect: bool) -> int:
 
 def _predict(model: Model, data: Dataset, detect: bool, progress: bool) -> tuple[Array, int]:
     """The model's points for each object, and how many of its detections matched no object."""
-    order = match_points(model.layout, data)[0]
-    truth, boxes, extents = data.points, _boxes(data.annotations), _extents(data)
-    sizes = np.fmax(metrics.length(truth), (extents[:, 2:] - extents[:, :2]).max(1))
+    pick = match_points(model.layout, data)[0]
+    truth, boxes, extents = data.points[..., :2], _boxes(data.annotations), _extents(data)
+    sizes = np.fmax(metrics.length(data.points), (extents[:, 2:] - extents[:, :2]).max(1))
     predicted = np.full_like(truth, np.nan)
 
     def fill(positions: list[int]) -> int:
@@ -130,12 +134,12 @@ def _predict(model: Model, data: Dataset, detect: bool, progress: bool) -> tuple
         pixels = read_image(data.annotations[rows[0]].image)
         boxed = rows[:0] if detect else rows[np.isfinite(boxes[rows, 0])]
         if len(boxed) < len(rows):
-            found = np.array([face.points[order] for face in model.detect(pixels)]).reshape(-1, len(order), 2)
+            found = np.array([pick(face) for face in model.detect(pixels)]).reshape(-1, *truth.shape[1:])
             results, objects = match_objects(found, truth[rows], sizes[rows])
             predicted[rows[objects]] = found[results]
             unlabelled = len(found) - len(results)
         if len(boxed):
-            predicted[boxed] = [face.points[order] for face in model.predict(pixels, boxes[boxed])]
+            predicted[boxed] = [pick(face) for face in model.predict(pixels, boxes[boxed])]
         return unlabelled
 
     images = data.by_image().values()

@@ -10,6 +10,7 @@ import numpy as np
 from lineament.core.errors import require
 from lineament.core.extras import import_extra
 from lineament.core.files import PathLike, replacing
+from lineament.datasets.dataset import Dataset
 from lineament.evaluation.figures import Figures, percent
 from lineament.shapes import geometry, metrics
 from lineament.shapes.drawing import outline, point_numbers
@@ -41,7 +42,8 @@ def write_page(report: Figures, path: PathLike) -> None:
     within = [metrics.rate_within(errors, report.threshold) for errors in report.errors.T]
     size = _picture_size(report)
     page = template.render(
-        source=report.data.source or "labelled data",
+        # Pages are passed on, and the way to a file would tell who made it, and for whom.
+        source=", ".join(Path(source).name for source in [report.data.source]) or "labelled data",
         summary=report.summary(),
         curve=_curve(report),
         map=_error_map(report, numbers),
@@ -86,7 +88,7 @@ def _curve(report: Figures) -> str:
 
 
 def _error_map(report: Figures, numbers: tuple[str, ...]) -> str:
-    axes, shape = _axes(), geometry.procrustes_mean(report.data.points[report.scored])
+    axes, shape = _axes(), geometry.procrustes_mean(report.truth[report.scored])
     errors = 100 * metrics.placed_mean(report.errors, 0)
     axes.plot(*shape[outline(report.data.layout)].T, color="#ced4da", linewidth=1, zorder=0)
     area = min(220, 5000 / len(shape))
@@ -107,7 +109,7 @@ def _error_map(report: Figures, numbers: tuple[str, ...]) -> str:
 
 def _picture_size(report: Figures) -> tuple[int, int]:
     """Square for compact objects. Long ones get pictures of their own shape, and so more detail."""
-    boxes = geometry.bounding_box(report.data.points[report.scored])
+    boxes = geometry.bounding_box(report.truth[report.scored])
     width, height = np.median(boxes[:, 2:] - boxes[:, :2], axis=0) + 0.3 * np.median(
         report.sizes[report.scored]
     )
@@ -116,11 +118,17 @@ def _picture_size(report: Figures) -> tuple[int, int]:
     return round((area * aspect) ** 0.5), round((area / aspect) ** 0.5)
 
 
+def _short_name(image: Path, data: Dataset) -> str:
+    """The file's name, with its own folder if another picture shares that name."""
+    shared = any(a.image.name == image.name and a.image != image for a in data.annotations)
+    return "/".join(image.parts[-1 - shared :])
+
+
 def _case(report: Figures, position: int, size: tuple[int, int]) -> dict[str, Any]:
     """One object's crop, with its labelled and predicted points in the crop's pixels."""
     annotation, errors = report.data.annotations[position], report.errors[position]
     labelled = ~np.isnan(errors)
-    truth, predicted = annotation.points[labelled], report.predicted[position][labelled]
+    truth, predicted = report.truth[position][labelled], report.predicted[position][labelled]
     box = geometry.bounding_box(np.concatenate([truth, predicted])).astype(float)
     sides = box[2:] - box[:2]
     length = max(*sides, report.sizes[position])
@@ -136,7 +144,7 @@ def _case(report: Figures, position: int, size: tuple[int, int]) -> dict[str, An
     places = [(geometry.apply(transform, points) + 0.5).round(1).tolist() for points in (truth, predicted)]
     return {
         "picture": _data_url("jpeg", file),
-        "image": annotation.image,
+        "image": _short_name(annotation.image, report.data),
         "origin": annotation.origin and Path(annotation.origin).name,
         "error": metrics.mean_error(errors[None]),
         "unplaced": np.isinf(errors).sum(),

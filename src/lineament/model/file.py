@@ -55,6 +55,11 @@ def read_parts(path: PathLike) -> dict[str, Any]:
     except OSError as error:
         raise LineamentError(f"Cannot load model {path}: {error.strerror or error}.") from error
     except safetensors.SafetensorError as error:
+        if ".dat" in map(str.lower, Path(path).suffixes):
+            raise LineamentError(
+                f"Cannot load model {path}: A .dat file is dlib's, and cannot be converted. For its 68 face "
+                "points use the accurate model; for your own, run lineament train on its XML labels."
+            ) from error
         raise LineamentError(
             f"Cannot load model {path}: It is cut short or not a model file ({error})."
         ) from error

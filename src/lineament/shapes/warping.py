@@ -10,7 +10,7 @@ from lineament.compute.vectors import at_least, convert, full, load, load_until_
 from lineament.core.images import ImageLike, read_image, read_region
 from lineament.core.types import Array, Floats, Pixels
 
-_UNFILTERED = 1.1  # image pixels in one of the crop, up to which interpolation alone reads them all
+_UNFILTERED = 1.25  # image pixels in one of the crop, up to which interpolation alone reads them all
 _OPAQUE = np.array([0, 0, 0, 255], np.float32)
 _left, _right = shuffler(range(4)), shuffler(range(3, 7))
 
@@ -91,7 +91,9 @@ def _warp(
     pixels: Pixels, region: tuple[int, int, int, int], origin: complex, step: complex, size: int
 ) -> Pixels:
     """(size, size, 4). The crop's (x, y) lies at origin + step * (x + iy) from the region's corner."""
-    spread = min(abs(step), region[2] + region[3]) if abs(step) > _UNFILTERED else 1.0
+    shrink = min(abs(step), region[2] + region[3])
+    # Interpolation averages too, so a crop that shrinks only a little needs less of the tent.
+    spread = min(shrink, 1 + 1.25 * (shrink - 1) ** 2) if shrink > _UNFILTERED else 1.0
     every = max(int(spread / 1.5), 1)
     source, out = _filtered(pixels, region, spread, every), np.empty((size, size, 4), np.uint8)
     stride, f = source.shape[1], np.float32
