@@ -25,7 +25,9 @@ def run(tmp_path, monkeypatch):
     records = [f"LM=3\n10 79\n110 79\n60 49\nIMAGE={name}.png\n" for name in "abc"]
     (tmp_path / "kites.tps").write_text("".join(records))
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("lineament.evaluation.measuring.load", {"kite.safetensors": MODEL, "accurate": MODEL}.get)
+    monkeypatch.setattr(
+        "lineament.evaluation.measuring.load", {"kite.safetensors": MODEL, "accurate": MODEL}.get
+    )
     monkeypatch.setitem(
         sys.modules, "lineament.training.train", SimpleNamespace(train=lambda *_, **__: MODEL)
     )

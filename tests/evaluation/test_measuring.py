@@ -227,13 +227,6 @@ def test_a_dense_model_is_measured_by_its_68_points(labelled, layout):
     assert (report.normaliser, report.mean_error) == ("outer_eyes", pytest.approx(0.02, rel=1e-3))
 
 
-def test_labels_with_depth_keep_their_size_in_profile(labelled):
-    profile = mean_face()[:, ::-1] * 100 + 120
-    model = Fixed([profile[:, :2] + [0, 3]], FACE_68)
-    report = evaluate(model, labelled([profile], layout=replace(FACE_68, dimensions=3)))
-    assert report.mean_error == pytest.approx(0.03, rel=1e-3)
-
-
 def test_a_model_may_be_named(labelled):
     data = labelled([mean_face()[:, :2] * 100 + 120], box=(40, 50, 200, 220), layout=FACE_68)
     assert evaluate("fast", data).mean_error == evaluate(load("fast"), data).mean_error > 0

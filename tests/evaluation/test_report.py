@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -52,6 +53,20 @@ def report(tmp_path):
 def page_of(report, folder):
     report.save_html(folder / "page.html")
     return (folder / "page.html").read_text(encoding="utf-8")
+
+
+def test_the_page_holds_no_path_but_tells_pictures_of_one_name_apart(report, tmp_path):
+    (tmp_path / "again").mkdir()
+    first, *rest = report.data.annotations
+    twin = replace(
+        first,
+        image=Path(shutil.copy(first.image, tmp_path / "again/missed.png")),
+        origin=f"{tmp_path}/a.csv:2",
+    )
+    data = replace(report.data, annotations=(twin, *rest), source=str(tmp_path / "a.csv"))
+    page = page_of(replace(report, data=data), tmp_path)
+    assert tmp_path.parent.name not in page
+    assert all(f">{name}<" in page for name in ("a.csv", "a.csv:2", "again/missed.png", "partial.png"))
 
 
 def test_the_page_stands_alone_and_draws_the_worst_first_with_labels_on_their_pixels(report, tmp_path):

@@ -110,7 +110,7 @@ def _draw_face(
         points = np.where(visible, points, np.nan)
         if size >= 64:  # any smaller, and the triangles are a blur
             _paint_mesh(picture, points, surface.edges(layout), low, size)
-    strokes.append(_strokes(*points[pairs.T], radius, low[pairs].any(1)))
+    strokes.append(_strokes(points[pairs[:, 0]], points[pairs[:, 1]], radius, low[pairs].any(1)))
     dot = max(1.2, radius * (3 if len(points) < 100 else 1.8))
     if not solid:
         loose = np.bincount(pairs.ravel(), minlength=len(points)) == 0
@@ -122,7 +122,7 @@ def _draw_face(
             strokes.append(_strokes(points[~loose], points[~loose], radius * 2.4, low[~loose]))
     labels, height = (
         points[:0],
-        round(max(11, max(picture.size) / 100, min(size / 30, max(picture.size) / 50))),
+        round(max(11, max(picture.size) / 100, min(size / 22, max(picture.size) / 40))),
     )
     if (not (pairs.size or solid) and 1 < len(points) <= MAX_NUMBERED) if numbers is None else numbers:
         labels, leaders = _place_numbers(points, layout, height, dot * (1 + low) + 2 * low, picture.size)
@@ -152,7 +152,8 @@ def _box_corners(corners: Array, radius: float, low: bool) -> list[Array]:
 
 
 def _paint_mesh(picture: Image.Image, points: Array, edges: Array, low: Array, size: float) -> None:
-    start, end, radii, unsure = _strokes(*points[edges.T], max(0.3, size / 1100), low[edges].all(1))
+    start, end = points[edges.T]
+    start, end, radii, unsure = _strokes(start, end, max(0.3, size / 1100), low[edges].all(1))
     for colour, chosen in ((MESH, ~unsure), (UNSURE, unsure)):
         paint(picture, colour, start[chosen], end[chosen], radii[chosen], opacity=min(0.55, size / 400))
 

@@ -50,7 +50,8 @@ def head_poses(points: Array, layout: Layout) -> Array:
 def head_rotations(points: Array, layout: Layout) -> Array:
     """(N, 3, 3) matrices that turn a head that faces the camera into each of (N, n, 3) shapes."""
     indices, shape, weights, _ = _anchors(layout)
-    require(np.shape(points)[1:] == (len(layout), 3), f"Give 3-D points (mesh), not {np.shape(points)}.")
+    solid = np.shape(points)[1:] == (len(layout), 3)
+    require(solid, f"Give 3-D points, as the mesh model has, not {np.shape(points)}.")
     return _fit_rotations(np.asarray(points[:, indices], float), shape, weights)
 
 
