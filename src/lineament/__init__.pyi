@@ -20,6 +20,11 @@ from .model.loading import detect as detect
 from .model.loading import load as load
 from .model.model import Model as Model
 from .shapes.drawing import draw as draw
+from .tracking.blinks import Blink as Blink
+from .tracking.blinks import find_blinks as find_blinks
+from .tracking.files import track_to_file as track_to_file
+from .tracking.people import Person as Person
+from .tracking.people import find_people as find_people
 from .tracking.tracker import Tracker as Tracker
 from .training.train import train as train
 from .video.reading import read_video as read_video

@@ -55,26 +55,30 @@ def test_a_killed_run_resumes_to_the_result_of_an_unbroken_one(photos, suffix):
         detect_to_file(INPUTS, out, crops="crops")
     with pytest.raises(LineamentError, match="started with max_faces = None"):
         detect_to_file(INPUTS, out, crops="crops", max_faces=1, resume=True)
-    with pytest.raises(LineamentError, match="started with model"):
+    with pytest.raises(LineamentError, match=r"started with.*detector"):
         detect_to_file(INPUTS, out, lineament.load().with_detector(list), crops="crops", resume=True)
 
     first = Path("crops/photos/=é 顔.JPG_0.png").stat().st_ino
-    assert detect_to_file(INPUTS, out, crops="crops", resume=True) == detect_to_file(
-        INPUTS, f"whole.{suffix}"
-    )
-    assert read(out) == read(f"whole.{suffix}")
+    summary = detect_to_file(INPUTS, out, crops="crops", resume=True)
     assert Path("crops/photos/=é 顔.JPG_0.png").stat().st_ino == first
-    assert len(list(Path("crops").rglob("[!.]*.png"))) == 8
-    assert list(Path().glob("a.*")) == [Path(out)]
+    assert len([file for file in Path("crops").rglob("*") if file.is_file()]) == 8
+    assert summary == detect_to_file(INPUTS, f"whole.{suffix}", crops="crops", overwrite=True)
+    assert read(out) == read(f"whole.{suffix}")
+    assert [*Path().glob("a.*"), *Path().glob(".*")] == [Path(out)]
 
 
-def test_ctrl_c_leaves_a_valid_file_with_the_finished_images(photos):
-    status, said = stop_midway("a.parquet", signal.SIGINT)
-    assert status == 130
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_run_that_is_asked_to_stop_leaves_a_valid_file_with_the_finished_images(photos, how):
+    status, said = stop_midway("a.parquet", how)
+    assert status == 128 + how
     assert said.endswith("Continue with --resume.\n")
+    assert sorted(map(str, [*Path().glob("a.*"), *Path().rglob(".[!_]*")])) == [
+        "a.parquet",
+        "a.parquet.unfinished",
+    ]
     assert {row["source"] for row in read("a.parquet")} >= set(list(photos)[:-1])
     detect_to_file(INPUTS, "a.parquet", crops="crops", resume=True)
-    detect_to_file(INPUTS, "whole.parquet")
+    detect_to_file(INPUTS, "whole.parquet", crops="crops", overwrite=True)
     assert read("a.parquet") == read("whole.parquet")
 
 

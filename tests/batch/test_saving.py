@@ -109,7 +109,7 @@ def test_a_table_about_other_paths_is_not_resumed(photos, monkeypatch):
     detect_to_file("photos", "a.json")
     before = rows("a.json")
     monkeypatch.chdir("photos")
-    with pytest.raises(LineamentError, match="other images"):
+    with pytest.raises(LineamentError, match="other files"):
         detect_to_file(".", "../a.json", resume=True)
     assert rows("../a.json") == before
 

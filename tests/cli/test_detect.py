@@ -8,7 +8,7 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 from typer.testing import CliRunner
 
 import lineament
@@ -30,7 +30,18 @@ def test_standard_output_holds_only_json_and_no_face_is_no_failure(run):
     np.testing.assert_allclose(
         photo["faces"][0]["points"], lineament.detect("photo.jpg")[0].points, atol=1e-3
     )
-    assert dot == {"source": "dot.png", "status": "no_face", "error": None, "faces": []}
+    assert dot.pop("settings") == photo["settings"]
+    assert dot == {
+        "source": "dot.png",
+        "status": "no_face",
+        "error": None,
+        "width": 1,
+        "height": 1,
+        "faces": [],
+    }
+    [face] = photo["faces"]
+    assert (photo["width"], photo["height"]) == (512, 600)
+    assert face["score"] == min(face["detector_score"], face["fit_score"])
 
 
 def test_bad_files_are_named_the_rest_is_processed_and_the_status_tells(run):
@@ -53,6 +64,9 @@ def test_the_options_of_detection_take_effect(run):
     Image.open("photo.jpg").reduce(3).rotate(90, expand=True).save("lying.jpg")
     assert count("photo.jpg --model fast") == count("lying.jpg --all-rotations --max-faces 1") == 1
     assert count("photo.jpg --max-faces 0") == count("photo.jpg --min-size 500") == 0
+    Image.open("photo.jpg").filter(ImageFilter.GaussianBlur(9)).save("blurred.jpg")
+    [face] = lineament.detect("blurred.jpg")
+    assert [count(f"blurred.jpg --min-score {min(face.score + more, 1)}") for more in (-1e-4, 1e-4)] == [1, 0]
     with pytest.raises(lineament.LineamentError, match=r"photo\.jpg"):
         run("photo.jpg --model photo.jpg")
 

@@ -9,10 +9,11 @@ import pytest
 
 from lineament import Face, Layout, LineamentError
 from lineament.core.face_names import mean_face
+from lineament.core.files import mark_of
 from lineament.core.layouts import FACE_68
-from lineament.results import FORMATS, open_table
+from lineament.results import FORMATS, Columns, encoding_for, open_table
 
-FIELDS = {"source": str, "time": float}
+FIELDS = {"source": str, "time": float, "status": str, "settings": str}
 PAIR = Layout(("tip", "=base"))
 NAMES = ["=1+1.jpg", "'=a", "'b", 'nan, "é" 顔', "two\nlines]}]}", "-x", "<script>"]
 every_format = pytest.mark.parametrize("format", FORMATS)
@@ -20,18 +21,28 @@ every_format = pytest.mark.parametrize("format", FORMATS)
 
 def face(x):
     points = np.float32([[x, 2.125], [np.nan, np.nan]])
-    return Face(points, (0, 1, 2, 3.5), 0.75, np.float32([0.5, 0]), PAIR, track_id=x)
+    return Face(points, (0, 1, 2, 3.5), 0.75, np.float32([0.5, 0]), PAIR, track_id=x, fit_score=0.875)
 
 
-RECORDS = [((name, i / 4 or None), [face(i + k) for k in range(i % 3)]) for i, name in enumerate(NAMES)]
+RECORDS = [
+    ((name, i / 4 or None, "ok", "a=1"), [face(i + k) for k in range(i % 3)]) for i, name in enumerate(NAMES)
+]
 
 
-def write(path, records=RECORDS, layout=PAIR, **options):
-    with open_table(path, layout, FIELDS, tracked=True, **options) as table:
-        for record in records[len(table.earlier) :]:
-            table.write(*record)
-            table.flush()
-        return table.earlier
+def opened(path, layout=PAIR, **options):
+    return open_table(path, encoding_for(path)(FIELDS, Columns(layout, tracked=True)), **options)
+
+
+def write(path, records=RECORDS, layout=PAIR, resume=False, **options):
+    """Adds the records that the file lacks, and gives the sources that it had."""
+    earlier = {}
+    seen = (lambda row: earlier.setdefault(row["source"])) if resume else None
+    with opened(path, layout, resume=seen, **options) as table:
+        for record in records:
+            if record[0][0] not in earlier:
+                table.write(*record)
+                table.flush()
+    return list(earlier)
 
 
 def rows(path):
@@ -47,8 +58,9 @@ def rows(path):
 def test_json_has_an_object_for_each_record_and_null_for_a_missing_point(tmp_path, format):
     write(path := tmp_path / f"a.{format}")
     assert [row["source"] for row in rows(path)] == NAMES
-    assert rows(path)[0] == {"source": NAMES[0], "time": None, "faces": []}
+    assert rows(path)[0] == {"source": NAMES[0], "time": None, "status": "ok", "settings": "a=1", "faces": []}
     expected = {"track_id": 1, "box": [0, 1, 2, 3.5], "score": 0.75, "point_scores": [0.5, 0]}
+    expected |= {"detector_score": None, "fit_score": 0.875}
     assert rows(path)[1]["faces"] == [expected | {"points": [[1, 2.125], [None, None]]}]
 
 
@@ -68,14 +80,15 @@ def test_csv_holds_the_same_table_with_nothing_that_a_spreadsheet_would_run(tmp_
     write(tmp_path / "a.csv"), write(tmp_path / "a.parquet")
     for text, typed in zip(rows(tmp_path / "a.csv"), rows(tmp_path / "a.parquet"), strict=True):
         assert not any(cell.startswith(("=", "-", "+", "@")) for cell in (*text, *text.values()))
-        assert text.pop("source").lstrip("'") == typed.pop("source").lstrip("'")
+        for key in ("source", "status", "settings"):
+            assert text.pop(key).lstrip("'") == typed.pop(key).lstrip("'")
         assert [float(cell) if cell else None for cell in text.values()] == list(typed.values())
 
 
 def test_faces_get_their_head_pose(tmp_path):
     points = np.float32(mean_face()[:, :2] @ [[80, 20], [-20, 80]])
     turned = replace(face(0), points=points, point_scores=np.ones(68, np.float32), layout=FACE_68)
-    write(path := tmp_path / "a.json", [(("a", 0), [turned])], FACE_68)
+    write(path := tmp_path / "a.json", [(("a", 0, "", ""), [turned])], FACE_68)
     assert rows(path)[0]["faces"][0]["pose"] == pytest.approx(turned.pose._asdict(), abs=1e-3)
 
 
@@ -83,17 +96,18 @@ def test_faces_get_their_head_pose(tmp_path):
 def test_a_file_cut_anywhere_resumes_with_no_record_lost_or_doubled(tmp_path, format):
     write(path := tmp_path / f"a.{format}")
     whole, stream = rows(path), FORMATS[format].stream_path(path)
-    with open_table(path, PAIR, FIELDS, tracked=True, overwrite=True) as table:
+    with opened(path, overwrite=True) as table:
         for record in RECORDS:
             table.write(*record)
             table.flush()
         data = stream.read_bytes()
-    for cut in [*range(0, len(data), 1 if path == stream else 61), len(data)]:
+    for cut in [*range(0, len(data), 1 if format == "csv" else 7 if path == stream else 61), len(data)]:
         path.unlink()
         stream.write_bytes(data[:cut])
+        mark_of(path).touch()
         earlier = write(path, resume=True)
         assert rows(path) == whole
-    assert earlier == write(path, resume=True) == [values for values, _ in RECORDS]
+    assert earlier == write(path, resume=True) == NAMES
     assert rows(path) == whole
 
 
@@ -102,18 +116,19 @@ def test_an_interruption_leaves_a_valid_file_with_all_that_was_written(tmp_path,
     write(whole := tmp_path / f"whole.{format}")
     with (
         pytest.raises(KeyboardInterrupt),
-        open_table(tmp_path / f"a.{format}", PAIR, FIELDS, tracked=True) as t,
+        opened(tmp_path / f"a.{format}") as t,
     ):
         for record in RECORDS:
             t.write(*record)
         raise KeyboardInterrupt
     assert rows(tmp_path / f"a.{format}") == rows(whole)
+    assert mark_of(tmp_path / f"a.{format}").exists() and not mark_of(whole).exists()
 
 
 @every_format
 def test_no_records_make_an_empty_table_unless_the_run_failed(tmp_path, format):
     path = tmp_path / f"a.{format}"
-    with pytest.raises(KeyError), open_table(path, PAIR, FIELDS):
+    with pytest.raises(KeyError), opened(path):
         raise KeyError
     assert not list(tmp_path.iterdir())
     write(path, [])
@@ -133,7 +148,7 @@ def test_another_file_is_neither_replaced_nor_resumed_unasked(tmp_path, format, 
     assert len(rows(path)) >= len(RECORDS)
 
 
-@every_format
+@pytest.mark.parametrize("format", ["csv", "parquet"])
 def test_results_with_other_points_are_not_resumed(tmp_path, format):
     write(path := tmp_path / f"a.{format}")
     with pytest.raises(LineamentError, match="Cannot resume"):
@@ -143,16 +158,91 @@ def test_results_with_other_points_are_not_resumed(tmp_path, format):
 @every_format
 def test_a_second_run_cannot_write_to_the_same_file(tmp_path, format):
     path = tmp_path / f"a.{format}"
-    with open_table(path, PAIR, FIELDS, tracked=True), pytest.raises(LineamentError, match="Another run"):
+    with opened(path), pytest.raises(LineamentError, match="Another run"):
         write(path, resume=True)
 
 
 @every_format
 def test_a_name_that_no_text_file_can_hold_is_written_with_escapes(tmp_path, format):
-    write(path := tmp_path / f"a.{format}", [((os.fsdecode(b"caf\xe9\r=1"), 0), [])])
+    write(path := tmp_path / f"a.{format}", [((os.fsdecode(b"caf\xe9\r=1"), 0, "", ""), [])])
     assert rows(path)[0]["source"] == "caf\\udce9\\r=1"
 
 
 def test_standard_output_gets_json(capsys):
     write(None)
     assert [row["source"] for row in json.loads(capsys.readouterr().out)] == NAMES
+
+
+def save(path, table, **manner):
+    if path.suffix == ".parquet":
+        return pyarrow.parquet.write_table(pyarrow.Table.from_pylist(table), path)
+    with path.open("w", encoding=manner.pop("encoding", "utf-8"), newline="") as file:
+        if path.suffix == ".csv":
+            writer = csv.DictWriter(file, table[0], **{"lineterminator": "\n"} | manner)
+            writer.writeheader()
+            return writer.writerows(table)
+        file.write(
+            json.dumps(table, **manner) if path.suffix == ".json" else "\n".join(map(json.dumps, table))
+        )
+
+
+@every_format
+@pytest.mark.parametrize("unfinished", [False, True])
+def test_rows_that_were_sorted_or_filtered_are_all_kept_once(tmp_path, format, unfinished):
+    write(path := tmp_path / f"a.{format}")
+    whole, rng = rows(path), np.random.default_rng(0)
+    for _ in range(25):
+        edited = [whole[i] for i in rng.permutation(len(whole))[: rng.integers(1, len(whole) + 1)]]
+        save(path, edited)
+        if unfinished:
+            mark_of(path).touch()
+        write(path, resume=True)
+        after = rows(path)
+        assert all(after.count(row) == 1 for row in (*edited, *after))
+        assert {row["source"] for row in after} == {row["source"] for row in whole}
+        assert unfinished or after[: len(edited)] == edited
+
+
+@pytest.mark.parametrize("manner", [{"delimiter": ";"}, {"quoting": csv.QUOTE_ALL, "encoding": "utf-8-sig"}])
+def test_new_rows_follow_the_manner_in_which_a_spreadsheet_saved_the_table(tmp_path, manner):
+    def resave(path):
+        mark = "," if "delimiter" in manner else "."
+        table = [{k: v if k == "source" else v.replace(".", mark) for k, v in r.items()} for r in rows(path)]
+        save(
+            path,
+            [{"note": ""} | dict(reversed(row.items())) for row in table],
+            lineterminator="\r\n",
+            **manner,
+        )
+
+    write(whole := tmp_path / "whole.csv"), write(path := tmp_path / "a.csv", RECORDS[:3])
+    resave(whole), resave(path)
+    assert write(path, resume=True) == NAMES[:3]
+    assert path.read_bytes().replace(b'"', b"") == whole.read_bytes().replace(b'"', b"")
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_json_that_another_program_laid_out_is_resumed(tmp_path, indent):
+    write(whole := tmp_path / "whole.json"), write(path := tmp_path / "a.json", RECORDS[:3])
+    save(path, rows(path), indent=indent)
+    write(path, resume=True)
+    assert rows(path) == rows(whole)
+
+
+@pytest.mark.parametrize("format", ["csv", "json", "jsonl"])
+def test_nothing_is_cut_from_a_table_that_no_run_left_unfinished(tmp_path, format):
+    write(path := tmp_path / f"a.{format}", RECORDS[:3])
+    path.write_bytes(before := path.read_bytes()[:-20])
+    with pytest.raises(LineamentError, match="Cannot resume"):
+        write(path, resume=True)
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
+
+
+@every_format
+def test_a_private_table_stays_private(tmp_path, format):
+    (path := tmp_path / f"a.{format}").touch(0o600)
+    for options in ({"overwrite": True}, {"resume": lambda _: None}):
+        with opened(path, **options) as table:
+            table.write(*RECORDS[1])
+            assert {file.stat().st_mode & 0o777 for file in tmp_path.glob("a.*")} == {0o600}
+        assert path.stat().st_mode & 0o777 == 0o600

@@ -2,12 +2,13 @@
 
 import io
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from lineament.core.errors import LineamentError
+from lineament.core.errors import LineamentError, require
 from lineament.core.files import PathLike
 from lineament.core.images import ImageLike, read_first_page
 from lineament.detection.detector import WholeImage
@@ -50,6 +51,7 @@ class Outcome(NamedTuple):
     error: str | None = None
     drawn: bytes | None = None
     crops: tuple[bytes, ...] = ()
+    size: tuple[int | None, int | None] = (None, None)  # width and height
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,19 +59,26 @@ class Job:
     model: Model
     options: dict[str, Any] = field(default_factory=dict)  # of Model.detect
     crop: dict[str, Any] | None = None  # the options of Face.align, if crops are wanted
+    min_score: float | None = None
 
     @classmethod
     def checked(
-        cls, model: Model | PathLike | None, crop: dict[str, Any] | None = None, **options: Any
+        cls,
+        model: Model | PathLike | None,
+        crop: dict[str, Any] | None = None,
+        min_score: float | None = None,
+        **options: Any,
     ) -> "Job":
         """A bad option is one error at the start, and not one for each image."""
         if not isinstance(model, Model):
             model = load() if model is None else load(model)
+        valid = min_score is None or (isinstance(min_score, Real) and 0 <= min_score <= 1)
+        require(valid, f"min_score is {min_score!r}; give a number from 0 to 1.")
         nothing = np.zeros((1, 1), np.uint8)
         replace(model, detector=WholeImage()).detect(nothing, **options | {"all_rotations": False})
         if crop:
             crop_transform(model.cascade.starts[0], model.layout, **crop)
-        return cls(model, options, crop)
+        return cls(model, options, crop, min_score)
 
     def __call__(self, task: Task) -> Outcome:
         if task.error:
@@ -77,14 +86,14 @@ class Job:
         faces: list[Face] = []
         try:
             pixels, unread = read_first_page(task.image)
-            faces = self.model.detect(pixels, **self.options)
+            faces = [f for f in self.model.detect(pixels, **self.options) if f.score >= (self.min_score or 0)]
             drawn = _encoded(draw(pixels, faces), task.drawn_as) if task.drawn_as else None
             crops = [_encoded(face.align(pixels, **self.crop), "PNG") for face in faces if self.crop]
         except LineamentError as error:
             return Outcome(faces, str(error))
         except MemoryError:
             return Outcome(faces, "There is not enough memory for this image. Scale it down.")
-        return Outcome(faces, unread, drawn, tuple(crops))
+        return Outcome(faces, unread, drawn, tuple(crops), (pixels.shape[1], pixels.shape[0]))
 
 
 def _encoded(picture: Image.Image, format: str) -> bytes:

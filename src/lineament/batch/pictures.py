@@ -1,11 +1,11 @@
-"""The files of drawn pictures and crops.
+"""The files of drawn pictures, crops and surfaces.
 
 They mirror the inputs' folders and keep each image's whole name. So no two share a name, and a name does not
 depend on which other images a run, or the run that resumes it, happens to have.
 """
 
-# Paths are strings, as in sources.py.
-# ruff: noqa: PTH100, PTH107, PTH112, PTH113, PTH118, PTH120, PTH122, PTH208
+# Paths are strings, as in core/finding.py.
+# ruff: noqa: PTH100, PTH107, PTH112, PTH118, PTH120, PTH122, PTH208
 
 import errno
 import os
@@ -15,20 +15,24 @@ from itertools import count
 from pathlib import Path
 
 from lineament.batch.job import Outcome, Task
-from lineament.batch.sources import root_of
 from lineament.core.errors import LineamentError, require
-from lineament.core.files import PathLike, replacing
+from lineament.core.files import PathLike, check_output, replacing
+from lineament.core.finding import root_of
+from lineament.model.face import Face
 
 _KEPT = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
+_SUFFIXES = {"crop": ".png", "obj": ".obj"}
 
 
 class Pictures:
-    def __init__(self, inputs: Sequence[str], draw: PathLike | None, crops: PathLike | None) -> None:
-        self.draw, self.crops = (folder if folder is None else str(Path(folder)) for folder in (draw, crops))
-        named = [folder for folder in (self.draw, self.crops) if folder is not None]
+    def __init__(self, inputs: Sequence[str], draw: PathLike | None, **per_face: PathLike | None) -> None:
+        """`per_face` gives a folder, or None, for each key of _SUFFIXES."""
+        self.draw = None if draw is None else str(Path(draw))
+        self.per_face = {kind: str(Path(folder)) for kind, folder in per_face.items() if folder is not None}
+        named = [folder for folder in (self.draw, *self.per_face.values()) if folder is not None]
         self.folders = tuple(map(os.path.realpath, named))
         self.root = os.path.commonpath(list(map(root_of, inputs))) if named else ""
-        require(len(set(self.folders)) == len(named), "Give --draw and --crops a folder each.")
+        require(len(set(self.folders)) == len(named), "Give --draw, --crops and --obj a folder each.")
         read = {os.path.realpath(path) for path in inputs if named and os.path.isdir(path)}
         for folder, real in zip(named, self.folders, strict=True):
             require(os.path.isdir(real) or not os.path.lexists(real), f"{folder} is a file. Name a folder.")
@@ -49,38 +53,48 @@ class Pictures:
                 source += ".jpg"
         return self._place(self.draw or "", source)
 
-    def crop_path(self, source: str, face: int) -> str:
-        return f"{self._place(self.crops or '', source)}_{face}.png"
+    def face_paths(self, source: str, face: int) -> tuple[str, ...]:
+        return tuple(
+            f"{self._place(top, source)}_{face}{_SUFFIXES[kind]}" for kind, top in self.per_face.items()
+        )
 
     def existing(self, sources: Sequence[str]) -> Iterator[str]:
         """The files that stand where pictures of these images could go."""
         if self.draw is not None and os.path.isdir(self.draw):
             yield from filter(os.path.lexists, map(self.drawn_path, sources))
-        if self.crops is not None and os.path.isdir(self.crops):
-            places = {self._place(self.crops, source) for source in sources}
+        for kind, top in self.per_face.items():
+            places = {self._place(top, source) for source in sources} if os.path.isdir(top) else set()
             for folder in filter(os.path.isdir, {os.path.dirname(place) for place in places}):
                 for path in (os.path.join(folder, name) for name in os.listdir(folder)):
-                    if (crop := re.fullmatch(r"(?s)(.*)_\d+\.png", path)) and crop[1] in places:
+                    if (own := re.fullmatch(rf"(?s)(.*)_\d+\{_SUFFIXES[kind]}", path)) and own[1] in places:
                         yield path
 
-    def save(self, task: Task, outcome: Outcome, replace: bool) -> str | None:
-        """Returns the image's error, if it has one. A folder that takes no more files ends the run."""
-        files = [(self.crop_path(task.source, i), crop) for i, crop in enumerate(outcome.crops)]
+    def save(self, task: Task, outcome: Outcome, replace: bool) -> tuple[str | None, list[tuple[str, ...]]]:
+        """The image's error and each face's files. A folder that takes no more files ends the run."""
+        seen = outcome.size[0] is not None
+        paths = [self.face_paths(task.source, face) for face in range(len(outcome.faces) * seen)]
+        files: list[tuple[str, bytes | Face]] = []
+        for i, own in enumerate(paths):
+            for kind, path in zip(self.per_face, own, strict=True):
+                files.append((path, outcome.crops[i] if kind == "crop" else outcome.faces[i]))
         files += [(self.drawn_path(task.source), outcome.drawn)] if outcome.drawn else []
-        for path, data in files:
-            # Names were checked at the start, but a file system may take two of them for one.
-            if not replace and os.path.lexists(path):
-                raise LineamentError(f"{path} exists. Name a new folder, or add --overwrite.")
+        for path, content in files:
             try:
-                with replacing(path) as scratch:
-                    scratch.write_bytes(data)
+                # Names were checked at the start, but a file system may take two of them for one.
+                if isinstance(content, Face):
+                    check_output(path, overwrite=replace)
+                    content.save_obj(path)
+                else:
+                    with replacing(path, overwrite=replace) as scratch:
+                        scratch.write_bytes(content)
             except LineamentError as error:
                 if getattr(error.__cause__, "errno", None) != errno.ENAMETOOLONG:
                     raise
-                return str(error)
-        if replace and self.crops is not None and not outcome.error:
-            for face in count(len(outcome.crops)):  # of faces that an earlier run found and this one did not
-                if not os.path.isfile(stale := self.crop_path(task.source, face)):
+                return str(error), []
+        if replace and not outcome.error:
+            for face in count(len(paths)):  # of faces that an earlier run found and this one did not
+                if not (stale := list(filter(os.path.isfile, self.face_paths(task.source, face)))):
                     break
-                os.remove(stale)
-        return outcome.error
+                for path in stale:
+                    os.remove(path)
+        return outcome.error, paths

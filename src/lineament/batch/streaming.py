@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sized
 from contextlib import AbstractContextManager
 
 from lineament.batch.job import Job, Result, Task
-from lineament.batch.sources import Finder, Inputs, each_input
+from lineament.batch.sources import Inputs, count_tasks, each_input, tasks_for
 from lineament.batch.workers import Runner, workers
 from lineament.core.files import PathLike
 from lineament.core.progress import Progress
@@ -17,6 +17,7 @@ def detect_many(
     *,
     min_size: float | None = None,
     max_faces: int | None = None,
+    min_score: float | None = None,
     all_rotations: bool = False,
     processes: int = 0,
     scheduler: str | None = None,
@@ -28,11 +29,13 @@ def detect_many(
     only a little ahead of the results, so a generator may be endless. The work runs in a thread for each
     core, or in that many `processes`, or on the Dask cluster at the address `scheduler`.
     """
-    job = Job.checked(model, min_size=min_size, max_faces=max_faces, all_rotations=all_rotations)
+    job = Job.checked(
+        model, min_score=min_score, min_size=min_size, max_faces=max_faces, all_rotations=all_rotations
+    )
     given = each_input(inputs)
     countable = progress and isinstance(given, Sized)
-    total = Finder().count(given) if countable else None
-    return _results(Finder().tasks(given), workers(job, processes, scheduler), progress, total)
+    total = count_tasks(given) if countable else None
+    return _results(tasks_for(given), workers(job, processes, scheduler), progress, total)
 
 
 def _results(

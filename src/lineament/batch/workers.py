@@ -1,8 +1,5 @@
 """Where a job runs: in threads, in processes or on a cluster. Outcomes always come back in order."""
 
-import os
-import signal
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -10,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from lineament.batch.job import Job, Outcome, Task
+from lineament.compute.processes import adopted, process_limit
 from lineament.compute.threads import ordered_map, thread_count
 from lineament.core.errors import LineamentError, require
 
@@ -66,6 +64,7 @@ def _in_processes(job: Job, count: int) -> Iterator[Runner]:
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context
 
+    count = process_limit(count)
     pool = ProcessPoolExecutor(count, get_context("spawn"), _adopt, (job,))
 
     def run(tasks: Iterable[Task]) -> Iterator[Done]:
@@ -88,16 +87,7 @@ _job: Any = None
 def _adopt(job: Job) -> None:
     global _job
     _job = job
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and the parent deals with it
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    from multiprocessing import parent_process
-
-    if parent := parent_process():
-        parent.join()
-        os._exit(1)
+    adopted()
 
 
 def _run(chunk: list[Task]) -> list[Outcome]:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from lineament.cli.stopping import interruptible
 from lineament.core.errors import require
 
 
@@ -34,6 +35,9 @@ def detect(
     max_faces: Annotated[
         int | None, typer.Option(help="Keep only this many of each image, the best.")
     ] = None,
+    min_score: Annotated[
+        float | None, typer.Option(help="Leave out faces whose score is below this, from 0 to 1.")
+    ] = None,
     all_rotations: Annotated[
         bool, typer.Option("--all-rotations", help="Also find faces on their side or upside down. Slower.")
     ] = False,
@@ -44,6 +48,9 @@ def detect(
     crop_style: Annotated[str | None, typer.Option(help="plain (the default), arcface or ffhq.")] = None,
     crop_size: Annotated[int | None, typer.Option(help="A crop's side in pixels.")] = None,
     crop_padding: Annotated[float | None, typer.Option(help="A crop's margin, such as 0.25.")] = None,
+    obj: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write each face's surface as an OBJ file; needs mesh.")
+    ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Skip the images that --out has rows for.")
     ] = False,
@@ -64,7 +71,7 @@ def detect(
 
     from lineament.batch import detect_to_file
 
-    try:
+    with interruptible(out):
         summary = detect_to_file(
             inputs,
             out,
@@ -76,19 +83,18 @@ def detect(
             crop_style=crop_style or "plain",
             crop_size=crop_size,
             crop_padding=crop_padding,
+            obj=obj,
             resume=resume,
             overwrite=overwrite,
             min_size=min_size,
             max_faces=max_faces,
+            min_score=min_score,
             all_rotations=all_rotations,
             processes=processes,
             scheduler=scheduler,
             progress=True,
         )
-    except KeyboardInterrupt:
-        typer.echo("Interrupted." + " Continue with --resume." * bool(out), err=True)
-        raise typer.Exit(130) from None
-    written = [str(path) for path in (out, draw, crops) if path and path.exists()]
+    written = [str(path) for path in (out, draw, crops, obj) if path and path.exists()]
     typer.echo(f"{summary}." + f" Wrote {', '.join(written)}" * bool(written), err=True)
     if summary.error:
         raise typer.Exit(1)

@@ -13,7 +13,7 @@ import shutil
 import signal
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
 
@@ -75,11 +75,12 @@ def claiming(path: PathLike, *, overwrite: bool = False, inputs: Iterable[PathLi
 
 
 @contextmanager
-def locking(path: PathLike) -> Iterator[None]:
+def locking(path: PathLike, shown_as: PathLike | None = None) -> Iterator[None]:
     """Refuse any other run that wants this file or folder. The lock ends with the process, even if killed."""
     from filelock import FileLock, Timeout  # which a run that only prints need not load
 
     target = Path(os.path.realpath(path))
+    path = shown_as or path
     require(target.name, f"Cannot write {path}: it is a folder or a device. Name a file.")
     with stoppable(), ExitStack() as undo:
         with writing(path):
@@ -96,6 +97,12 @@ def locking(path: PathLike) -> Iterator[None]:
         undo.callback(_claims.pop, target)
         _discard(_scratch(target))  # of a run that was killed
         yield
+
+
+def locking_within(folder: PathLike, inputs: Iterable[PathLike]) -> AbstractContextManager[None]:
+    """Lock a folder of outputs against a second run on the same inputs. Runs on others may share it."""
+    names = ascii(sorted(map(os.path.realpath, inputs))).encode()
+    return locking(Path(folder, hashlib.sha1(names).hexdigest()[:12]), shown_as=folder)
 
 
 @contextmanager

@@ -1,49 +1,59 @@
 """CSV, with a row for each face. Text that a spreadsheet would run starts with an apostrophe."""
 
 import csv
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import takewhile
+import io
+from collections.abc import Mapping, Sequence
 from typing import Any, BinaryIO
 
-from lineament.core.layouts import Layout
+import msgspec
+
+from lineament.core.types import Array
 from lineament.datasets.syntax.tables import csv_lines
-from lineament.results.records import NUMBER, Encoding, Record, Values
+from lineament.results.columns import Columns
+from lineament.results.earlier_csv import EarlierCsv
+from lineament.results.records import Encoding, Record, Seen, rounded
 
 
 class Csv(Encoding):
-    def __init__(self, layout: Layout, fields: Mapping[str, type], tracked: bool) -> None:
-        super().__init__(layout, fields, tracked)
-        self._columns = [*fields, *self.count_columns, *self.number_columns]
-        self.header = f"{_line(self._columns)}\n".encode()
-        self._template = f",{NUMBER}" * len(self.number_columns)
+    def __init__(self, fields: Mapping[str, type], columns: Columns | None = None) -> None:
+        super().__init__(fields, columns)
+        self.header = _line(self.names) + b"\n"
+        self._resaved: EarlierCsv | None = None
 
-    def encode(self, records: Sequence[Record], first: bool) -> bytes:
-        numbers, blank = iter(self.numbers(records).tolist()), "," * len(self.number_columns)
-        lines = []
-        for record in records:
-            for counts in self.counts(record):
-                rest = (self._template % tuple(next(numbers))).replace("nan", "") if record.faces else blank
-                lines.append(f"{_line([*record.values, *counts])}{rest}\n")
-        return "".join(lines).encode()
+    def _encode(self, records: Sequence[Record], numbers: Array) -> bytes:
+        blocks = [rounded(own, b.kind) for b, own in self.columns.split(numbers)] if self.columns else []
+        # JSON without its brackets and nulls is a row, and is written several times as fast as by formatting.
+        texts = (msgspec.json.encode(face).translate(None, b"[]nul") for face in zip(*blocks, strict=True))
+        blank, parts = b"," * numbers.shape[1], []
+        for before, has_face, after in self._rows(records):
+            middle = b"," + next(texts) if has_face else blank
+            parts += [_line(before), middle, _line(["", *after]) if after else b"", b"\n"]
+        return b"".join(parts)
 
-    def recover(self, file: BinaryIO) -> Iterator[tuple[Values, int]]:
-        lines = takewhile(lambda line: line.endswith(b"\n"), file)
-        for row in csv.reader(map(bytes.decode, lines)):
-            if len(row) != len(self._columns):
-                # A line break inside a name can make a row that was cut short look like a line.
-                if file.read(1):
-                    raise ValueError("a row has other columns")
-                return
-            faces, face = row[len(self.fields) :][:2]
-            if int(face or -1) == int(faces) - 1:
-                cells = zip(self.fields.values(), row, strict=False)
-                yield tuple(kind(_unmarked(cell)) if cell else None for kind, cell in cells), file.tell()
+    def recover(self, file: BinaryIO, seen: Seen, cut: bool) -> int:
+        start = file.read(len(self.header) + 1)
+        if cut and self.header.startswith(start):
+            return 0
+        file.seek(0)
+        earlier, rows = EarlierCsv(file, _cells(self.header)[0], self.before | self.after), 0
+        untouched = start.startswith(self.header)
+        for row in earlier.records(list(self.fields), cut, untouched):
+            rows += 1
+            seen({name: _unmarked(cell) or None for name, cell in row.items()})
+        self._resaved = earlier if rows and not untouched else None
+        return rows and earlier.end
+
+    def like_earlier(self, data: bytes) -> bytes:
+        return self._resaved.imitate(_cells(data)) if self._resaved else data
 
 
-def _line(cells: Sequence[Any]) -> str:
-    return next(csv_lines([cells]))[:-1]
+def _line(cells: Sequence[Any]) -> bytes:
+    return next(csv_lines([cells]))[:-1].encode()
+
+
+def _cells(data: bytes) -> list[list[str]]:
+    return list(csv.reader(io.StringIO(data.decode())))
 
 
 def _unmarked(cell: str) -> str:
-    marked = cell.startswith("'") and next(csv.reader([_line([cell[1:]])])) == [cell]
-    return cell[marked:]
+    return cell[cell.startswith("'") and _cells(_line([cell[1:]])) == [[cell]] :]

@@ -2,70 +2,87 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import BinaryIO
+from contextlib import suppress
+from mmap import ACCESS_READ, mmap
+from typing import Any, BinaryIO
 
-from lineament.results.records import NUMBER, Encoding, Record, Values
+import msgspec
+
+from lineament.core.types import Array
+from lineament.results.records import Encoding, Record, Seen, rounded
 
 
 class JsonLines(Encoding):
-    @cached_property
-    def _template(self) -> str:
-        """One `%` fills in a whole face, several times as fast as the json module writes it."""
-        count = len(self.layout)
-        pose = '"pose":{"yaw":#,"pitch":#,"roll":#},' * self.posed
-        points, scores = ",".join(["[#,#]"] * count), ",".join("#" * count)
-        face = f'"box":[#,#,#,#],"score":#,{pose}"points":[{points}],"point_scores":[{scores}]'
-        return face.replace("#", NUMBER)
+    def _faces(self, numbers: Array) -> Iterator[dict[str, Any]]:
+        blocks = {}
+        for block, own in self.columns.split(numbers) if self.columns and len(numbers) else ():
+            rows = rounded(own.reshape(len(own), *block.shape), block.kind)
+            blocks[block.key] = (
+                [dict(zip(block.parts, r, strict=True)) for r in rows] if block.parts else rows
+            )
+        return (dict(zip(blocks, face, strict=True)) for face in zip(*blocks.values(), strict=True))
 
-    def _objects(self, records: Sequence[Record]) -> Iterator[str]:
-        numbers = iter(self.numbers(records).tolist())
-        for values, faces in records:
-            texts = []
-            for face in faces:
-                track = f'"track_id":{json.dumps(face.track_id)},' if self.tracked else ""
-                texts.append(f"{{{track}{self._template % tuple(next(numbers))}}}".replace("nan", "null"))
-            leading = json.dumps(dict(zip(self.fields, values, strict=True)), separators=(",", ":"))
-            yield f'{leading[:-1]},"faces":[{",".join(texts)}]}}'
+    def _objects(self, records: Sequence[Record], numbers: Array) -> Iterator[bytes]:
+        rest = self._faces(numbers)
+        for values, faces, files in records:
+            record = dict(zip(self.fields, map(_ascii, values), strict=True))
+            if self.columns:
+                record["faces"] = [
+                    ({"track_id": face.track_id} if self.columns.tracked else {})
+                    | next(rest)
+                    | {kind: _ascii(files[i][k]) if files else None for k, kind in enumerate(self.file_kinds)}
+                    for i, face in enumerate(faces)
+                ]
+            yield msgspec.json.encode(record)  # several times as fast as the json module, and NaN is null
 
-    def encode(self, records: Sequence[Record], first: bool) -> bytes:
-        return "".join(f"{text}\n" for text in self._objects(records)).encode()
+    def _encode(self, records: Sequence[Record], numbers: Array) -> bytes:
+        return b"".join(text + b"\n" for text in self._objects(records, numbers))
 
-    def _values(self, line: bytes) -> Values:
-        record = json.loads(line.decode())
-        if not isinstance(record, dict) or list(record) != [*self.fields, "faces"]:
-            raise ValueError("it has other fields")
-        if any(len(face["points"]) != len(self.layout) for face in record.pop("faces")):
-            raise ValueError("it has another number of points")
-        return tuple(record.values())
+    def _show(self, record: Any, seen: Seen) -> None:
+        if not isinstance(record, dict) or not record.keys() >= self.fields.keys():
+            raise ValueError(f"its records lack one of {', '.join(self.fields)}")
+        seen(record)
 
-    def _check_torn(self, line: bytes) -> None:
-        start = f'{{"{next(iter(self.fields))}":'.encode()
-        if not start.startswith(line.rstrip(b"\0")[: len(start)]):
-            raise ValueError("it ends with something other than a record")
+    def _lines(self, file: BinaryIO, seen: Seen, cut: bool, stop: bytes = b"") -> int:
+        """The end of the last record's text."""
+        end = 0
+        for number, line in enumerate(file, 1):
+            if (text := line.rstrip(b", \r\n")) in (b"", self.header.strip(), stop):
+                continue
+            try:
+                record = json.loads(text)
+            except ValueError as error:
+                if cut and not line.endswith(b"\n"):
+                    break
+                raise ValueError(f"line {number} is not a whole record") from error
+            self._show(record, seen)
+            end = file.tell() - len(line) + len(text)
+        return end
 
-    def recover(self, file: BinaryIO) -> Iterator[tuple[Values, int]]:
-        for line in file:
-            if line.endswith(b"\n"):
-                yield self._values(line), file.tell()
-            else:
-                self._check_torn(line)
+    def recover(self, file: BinaryIO, seen: Seen, cut: bool) -> int:
+        file.seek(end := self._lines(file, seen, cut))
+        return end and end + len(file.readline())
 
 
 class Json(JsonLines):
-    header, trailer = b"[\n", b"\n]\n"
+    header, separator, trailer = b"[\n", b",\n", b"\n]\n"
 
-    def encode(self, records: Sequence[Record], first: bool) -> bytes:
-        return (",\n" * (not first) + ",\n".join(self._objects(records))).encode()
+    def _encode(self, records: Sequence[Record], numbers: Array) -> bytes:
+        return self.separator.join(self._objects(records, numbers))
 
-    def recover(self, file: BinaryIO) -> Iterator[tuple[Values, int]]:
-        for line in file:
-            text = line.rstrip(b",\n")
-            if text in (b"", b"]"):
-                continue
-            try:
-                yield self._values(text), file.tell() - len(line) + len(text)
-            except json.JSONDecodeError:
-                if line.endswith(b"\n"):
-                    raise
-                self._check_torn(text)
+    def recover(self, file: BinaryIO, seen: Seen, cut: bool) -> int:
+        # Another program may have laid the list out in its own way. Its faces are not read, to save memory.
+        kind = msgspec.defstruct("Fields", [(name, Any, msgspec.UNSET) for name in self.fields])
+        with mmap(file.fileno(), 0, access=ACCESS_READ) as text, suppress(msgspec.DecodeError):
+            for record in msgspec.json.decode(text, type=list[kind]):  # type: ignore[valid-type]
+                self._show(msgspec.to_builtins(record), seen)
+            return text.rfind(b"}") + 1
+        if not (cut and self.header.startswith(file.read(len(self.header)))):
+            raise ValueError("it is not a whole JSON list of records")
+        file.seek(0)
+        return self._lines(file, seen, cut, b"]")
+
+
+def _ascii(value: Any) -> Any:
+    """Text with escapes reads the same in whichever encoding a program opens the file."""
+    return msgspec.Raw(json.dumps(value)) if isinstance(value, str) else value

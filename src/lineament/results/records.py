@@ -1,23 +1,25 @@
-"""What every format of results shares: the record, a face's numbers, and the job of an encoding."""
+"""What every format of results shares: the record, and the job of an encoding."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from lineament.core.layouts import Layout
+from lineament.core.files import PathLike, check_output
 from lineament.core.types import Array
 from lineament.model.face import Face
-from lineament.shapes.pose import Pose, has_pose, head_poses
+from lineament.results.columns import Columns
 
 Values = tuple[Any, ...]
-NUMBER = "%.3f"  # a thousandth of a pixel, which is all that single precision holds in a large image
+Seen = Callable[[Mapping[str, Any]], object]  # takes the fields of an earlier row, which CSV gives as text
+_LEADING = 3  # fields that precede a face's columns in a flat table; the others follow them
 
 
 class Record(NamedTuple):
     values: Values
-    faces: Sequence[Face]
+    faces: Sequence[Face] = ()
+    files: Sequence[Values] = ()  # for each face, a path of each kind in Columns.files
 
 
 def readable(text: str) -> str:
@@ -25,60 +27,82 @@ def readable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode().replace("\r", "\\r")
 
 
+def rounded(numbers: Array, kind: type = float) -> list[Any]:
+    """To a thousandth of a pixel, which is all that single precision holds in a large image."""
+    return (numbers.round(3) if kind is float else numbers.astype(kind)).tolist()
+
+
 class Encoding:
-    """Turns records into bytes that are only ever appended, and finds the whole records in such bytes."""
+    """Turns records into bytes that are only ever appended, and finds the whole records in such bytes.
+
+    Each field is a str, int or float. Without `columns`, records have no faces.
+    """
 
     header = b""
+    separator = b""  # between the results of two calls of `encode`
     trailer = b""
+    in_lines = True
     patience = 0.1  # seconds for which records gather, since one head pose costs as much as a hundred
 
-    def __init__(self, layout: Layout, fields: Mapping[str, type], tracked: bool) -> None:
-        self.layout, self.fields, self.tracked, self.posed = layout, fields, tracked, has_pose(layout)
-        self.count_columns = ["faces", "face", *["track_id"] * tracked]
-        self.number_columns = [
-            *("box_x1", "box_y1", "box_x2", "box_y2", "score"),
-            *Pose._fields * self.posed,
-            *(f"{name}_{axis}" for name in layout.names for axis in "xy"),
-            *(f"{name}_score" for name in layout.names),
-        ]
+    def __init__(self, fields: Mapping[str, type], columns: Columns | None = None) -> None:
+        self.fields, self.columns = fields, columns
+        self.file_kinds = columns.files if columns else ()
+        counts = dict.fromkeys(["faces", "face", *["track_id"] * columns.tracked] if columns else [], int)
+        # The columns of a flat table that stand before a face's numbers, and those after them.
+        self.before = dict(list(fields.items())[:_LEADING]) | counts
+        self.after = dict(list(fields.items())[_LEADING:]) | dict.fromkeys(self.file_kinds, str)
+        self.names = [*self.before, *(columns.names if columns else []), *self.after]
 
-    def numbers(self, records: Sequence[Record]) -> Array:
-        """A row of `number_columns` for each face."""
-        faces = [face for record in records for face in record.faces]
-        if not faces:
-            return np.empty((0, len(self.number_columns)))
-        points = np.array([face.points for face in faces])
-        return np.hstack(
-            [
-                [(*face.box, face.score) for face in faces],
-                *([head_poses(points, self.layout)] if self.posed else []),
-                points.reshape(len(faces), -1),
-                [face.point_scores for face in faces],
-            ]
-        )
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return type(self), (self.fields, self.columns)
 
-    def counts(self, record: Record) -> list[Values]:
-        """The `count_columns` of each row that a flat table gives the record."""
-        rows: list[Values] = [(len(record.faces), i, face.track_id) for i, face in enumerate(record.faces)]
-        return [row[: len(self.count_columns)] for row in rows or [(0, None, None)]]
+    def encode(self, records: Sequence[Record], numbers: Array | None = None) -> bytes:
+        """`numbers` are those of the records' faces, where the caller has them already."""
+        if numbers is None:
+            faces = [face for record in records for face in record.faces]
+            numbers = self.columns.numbers(faces) if self.columns else np.empty((0, 0))
+        clean = [Record(_readable(values), faces, list(map(_readable, f))) for values, faces, f in records]
+        return self._encode(clean, numbers)
 
-    def encode(self, records: Sequence[Record], first: bool) -> bytes:
+    def _encode(self, records: Sequence[Record], numbers: Array) -> bytes:
         raise NotImplementedError
 
-    def recover(self, file: BinaryIO) -> Iterator[tuple[Values, int]]:
-        """From after the header, each whole record's values and the position at which it ends.
+    def _rows(self, records: Sequence[Record]) -> Iterable[tuple[Values, bool, Values]]:
+        """For each row of a flat table: the cells `before`, whether it has a face, and the cells `after`."""
+        blank = (None,) * len(self.file_kinds)
+        for values, faces, files in records:
+            counts: list[Values] = [(len(faces), i, face.track_id) for i, face in enumerate(faces)]
+            for i, own in enumerate(counts or [(0, None, None)]):
+                before = (*values[:_LEADING], *own)[: len(self.before)]
+                yield before, bool(faces), (*values[_LEADING:], *(files[i] if files else blank))
 
-        A record that the file's end cuts short is passed over. Anything else is a ValueError.
+    def recover(self, file: BinaryIO, seen: Seen, cut: bool) -> int:
+        """Show `seen` each row that stays, and return the position at which new ones go; 0 if none stays.
+
+        If the file may have been `cut`, a last record that is not whole is passed over. Anything else that is
+        not a row is a ValueError. Rows may have been sorted, removed or saved by another program.
         """
         raise NotImplementedError
+
+    def like_earlier(self, data: bytes) -> bytes:
+        """The result of `encode`, in the manner of the file that was recovered."""
+        return data
+
+    def check(self, path: Path, overwrite: bool, resume: bool, inputs: Sequence[PathLike]) -> None:
+        for file in dict.fromkeys((path, self.stream_path(path))):
+            check_output(file, overwrite=overwrite or resume, inputs=inputs)
 
     @staticmethod
     def stream_path(path: Path) -> Path:
         """Where the bytes go. If that is not `path`, then `finish` makes `path` from them."""
         return path
 
-    def finish(self, path: Path) -> None:
+    def finish(self, path: Path, complete: bool) -> None:
         pass
 
     def reopen(self, path: Path) -> None:
         """Undo `finish`."""
+
+
+def _readable(values: Values) -> Values:
+    return tuple(readable(value) if isinstance(value, str) else value for value in values)

@@ -1,190 +1,207 @@
 """Writing records so that no interruption loses or doubles one."""
 
 import csv
+import json
 import os
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
+from typing import Any
 
 from lineament.core.errors import LineamentError, require
-from lineament.core.files import PathLike
-from lineament.core.layouts import Layout
+from lineament.core.files import PathLike, create_like, locking, mark_of, replacing, stoppable, writing
 from lineament.model.face import Face
 from lineament.results.csv import Csv
 from lineament.results.json import Json, JsonLines
 from lineament.results.parquet import Parquet
-from lineament.results.records import Encoding, Record, Values, readable
+from lineament.results.records import Encoding, Record, Seen, Values
 
 FORMATS: dict[str, type[Encoding]] = {"json": Json, "jsonl": JsonLines, "csv": Csv, "parquet": Parquet}
+_KEPT = "The results so far are kept; continue with --resume."
 
 
-def check_table(
-    path: PathLike | None, format: str | None = None, *, overwrite: bool = False, resume: bool = False
-) -> type[Encoding]:
-    """The encoding that `open_table` would use, or the error that it would raise."""
+def encoding_for(path: PathLike | None, format: str | None = None) -> type[Encoding]:
+    """By `format`, or else by the path's suffix. Standard output gets JSON."""
+    require(
+        not format or format.lower() in FORMATS, f"--format is one of {', '.join(FORMATS)}, not {format!r}."
+    )
     name = (format or ("json" if path is None else Path(path).suffix[1:])).lower()
-    require(name in FORMATS, f"Cannot write {path or name}. End the name in .{', .'.join(FORMATS)}.")
-    encoding = FORMATS[name]
-    if path is None:
-        require(encoding is not Parquet, "Parquet cannot go to standard output. Name a file with --out.")
-        return encoding
-    with _reporting(path):
-        for file in filter(Path.exists, (Path(path), encoding.stream_path(Path(path)))):
-            require(file.is_file(), f"Cannot write {file}: it is a folder or a device. Name a file.")
-            free = overwrite or resume or not file.stat().st_size
-            require(free, f"{file} exists. Name a new file, or replace it with --overwrite.")
-    return encoding
+    require(name in FORMATS, f"Cannot write {path}. End the name in .{', .'.join(FORMATS)}.")
+    require(path or name != "parquet", "Parquet cannot go to standard output. Name a file with --out.")
+    return FORMATS[name]
 
 
-@contextmanager
-def _reporting(path: PathLike) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise LineamentError(f"Cannot write {path}: {error.strerror or error}.") from error
-
-
-class TableWriter:
+class Table:
     """Gathers records for a moment, then appends them: here to standard output."""
 
     def __init__(self, encoding: Encoding) -> None:
-        self.earlier: list[Values] = []  # the values of the records that a resumed file held already
-        self._encoding = encoding
+        self.encoding = encoding
+        self.note: dict[str, Any] | None = None  # what the unfinished run that is being resumed left
         self._pending: list[Record] = []
         self._end = 0  # of the last whole record, in bytes
+        self._lead = encoding.header  # what must precede the next record
         self._due = 0.0
-        self._closed = False
 
-    def write(self, values: Values, faces: Sequence[Face]) -> None:
+    def start(self, **note: Any) -> None:
+        """Mark the table as unfinished, with a note for the run that resumes it. It was untouched so far."""
+
+    def write(self, values: Values, faces: Sequence[Face] = (), files: Sequence[Values] = ()) -> None:
         """Add a record, with one value for each field."""
-        self._pending.append(Record(tuple(readable(v) if isinstance(v, str) else v for v in values), faces))
+        self._pending.append(Record(values, faces, files))
         if time.monotonic() >= self._due or len(self._pending) >= 1024:
             self.flush()
 
     def flush(self) -> None:
         """Write out what has gathered."""
         if self._pending:
-            first = not self._end
-            self._append(self._encoding.header * first + self._encoding.encode(self._pending, first))
-            self._due = time.monotonic() + self._encoding.patience
+            self.append(self.encoding.encode(self._pending))
+            self._due = time.monotonic() + self.encoding.patience
 
-    def _close(self) -> None:
-        self.flush()
-        self._append(self._encoding.header * (not self._end) + self._encoding.trailer)
-        self._closed = True
+    def append(self, encoded: bytes) -> None:
+        """Add records that were encoded elsewhere."""
+        data = self._lead + self.encoding.like_earlier(encoded)
+        self._put(data)
+        self._end, self._pending, self._lead = self._end + len(data), [], self.encoding.separator
 
-    def _append(self, data: bytes) -> None:
-        self._end, self._pending = self._end + len(data), []
-        try:
+    def _open(self, overwrite: bool, resume: Seen | None, inputs: Sequence[PathLike]) -> None:
+        pass
+
+    @property
+    def _resumable(self) -> bool:
+        return False
+
+    def _put(self, data: bytes) -> None:
+        self._pending = []  # what has been printed cannot be taken back, so it is never tried twice
+        with writing("to standard output"):
             sys.stdout.buffer.write(data)
             sys.stdout.buffer.flush()
-        except BrokenPipeError:  # the reader has had enough, as `head` does; the command line ends quietly
-            raise
-        except OSError as error:
-            raise LineamentError(f"Cannot write to standard output: {error.strerror}.") from error
+
+    def _close(self, complete: bool) -> None:
+        self.flush()
+        if complete or self._end:
+            self._put(self._lead * (not self._end) + self.encoding.trailer)
 
 
-class _FileWriter(TableWriter):
-    def __init__(self, encoding: Encoding, file: FileIO) -> None:
+class _FileTable(Table):
+    def __init__(self, encoding: Encoding, path: Path) -> None:
         super().__init__(encoding)
-        self._file = file
+        self._path, self._stream, self._mark = path, encoding.stream_path(path), mark_of(path)
+        self._file: FileIO | None = None
+        self._reopened = False  # the stream is a copy of the file, made to resume it
 
-    def _append(self, data: bytes) -> None:
+    @property
+    def _unfinished(self) -> bool:
+        return os.path.isfile(self._mark) and any(map(os.path.isfile, (self._path, self._stream)))  # noqa: PTH113
+
+    def start(self, **note: Any) -> None:
+        with replacing(self._mark) as scratch:
+            create_like(scratch, self._path)
+            scratch.write_text(json.dumps(note))
+        if not self._file:
+            with writing(self._path):
+                if not self._stream.exists():
+                    create_like(self._stream, self._path)
+                self._file = FileIO(
+                    self._stream, "r+", opener=lambda n, flags: os.open(n, flags | os.O_CREAT, 0o666)
+                )
+                self._file.truncate(self._end)
+
+    def _put(self, data: bytes) -> None:
         """Repeating a call that was interrupted writes the same bytes to the same place."""
-        with _reporting(self._file.name):
+        if not self._file:
+            self.start(**self.note or {})
+        assert self._file
+        with writing(self._path):
             self._file.seek(self._end)
             try:
                 rest = memoryview(data)
                 while rest:
                     rest = rest[self._file.write(rest) :]
+                self._file.truncate()
             except OSError:
                 self._file.truncate(self._end)
                 raise
-        self._end, self._pending = self._end + len(data), []
 
-    def _recover(self) -> None:
-        header = self._encoding.header
-        with Path(self._file.name).open("rb") as file:
-            if not header.startswith(file.read(len(header))):
-                raise ValueError("it has other columns, or another program has saved it")
-            for values, end in self._encoding.recover(file):
-                self.earlier.append(values)
-                self._end = end
+    def _open(self, overwrite: bool, resume: Seen | None, inputs: Sequence[PathLike]) -> None:
+        require(
+            overwrite or resume or not self._unfinished,
+            f"{self._path} is unfinished. Continue it with --resume, or start again with --overwrite.",
+        )
+        self.encoding.check(self._path, overwrite, bool(resume), inputs)
+        if resume:
+            self._recover(resume)
 
+    @property
+    def _resumable(self) -> bool:
+        return bool(self._file and self._end)
 
-@contextmanager
-def _resuming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, LookupError, TypeError, csv.Error) as error:
-        reason = error if type(error) is ValueError else "it is damaged, or holds something else"
-        raise LineamentError(f"Cannot resume {path}: {reason}. Name a new file.") from error
+    def _recover(self, seen: Seen) -> None:
+        try:
+            if self._unfinished:
+                self.note = dict(json.loads(self._mark.read_bytes() or "{}"))
+            if not self._stream.exists() and self._path.is_file() and self._path.stat().st_size:
+                self.encoding.reopen(self._path)
+                self._reopened = True
+            if self._stream.exists() and self._stream.stat().st_size:
+                with self._stream.open("rb") as file:
+                    if end := self.encoding.recover(file, seen, self._unfinished):
+                        file.seek(end - 1)
+                        unended = self.encoding.in_lines and file.read(1) != b"\n"
+                        self._end, self._lead = end, self.encoding.separator or b"\n" * unended
+        except UnicodeError as error:
+            raise LineamentError(f"Cannot resume {self._path}: it is not UTF-8. Save it as that.") from error
+        except (OSError, ValueError, LookupError, TypeError, NotImplementedError, csv.Error) as error:
+            reason = error if type(error) is ValueError else "it is damaged, or holds something else"
+            raise LineamentError(f"Cannot resume {self._path}: {reason}. Name a new file.") from error
 
-
-def _lock(file: FileIO) -> None:
-    """Two runs on one file would double its rows. The lock goes with the process, however that ends."""
-    if sys.platform != "win32":
-        import fcntl
-
-        with suppress(OSError):  # some network file systems have no locks
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError as error:
-                raise LineamentError(f"Another run is writing {file.name}. Let it end first.") from error
+    def _close(self, complete: bool) -> None:
+        try:
+            self.flush()
+            if complete or self._resumable:
+                self._put(self._lead * (not self._end) + self.encoding.trailer)
+        finally:
+            if self._file:
+                self._file.close()
+            # After a failure before the first record, an empty file would only stand in the way of a rerun.
+            if not (self._end or complete) if self._file else self._reopened:
+                for file in (self._stream, *[self._mark] * bool(self._file)):
+                    with suppress(OSError):
+                        file.unlink()
+        with writing(self._path):
+            if complete or self._resumable:
+                self.encoding.finish(self._path, complete)
+            if complete:
+                self._mark.unlink()
 
 
 @contextmanager
 def open_table(
     path: PathLike | None,
-    layout: Layout,
-    fields: Mapping[str, type],
+    encoding: Encoding,
     *,
-    format: str | None = None,
-    tracked: bool = False,
     overwrite: bool = False,
-    resume: bool = False,
-) -> Iterator[TableWriter]:
-    """A writer of records whose leading `fields` are each a str, int or float. `tracked` adds track ids."""
-    encoding = check_table(path, format, overwrite=overwrite, resume=resume)(layout, fields, tracked)
-    if path is None:
-        with _closing(TableWriter(encoding)) as table:
-            yield table
-        return
-    target = Path(path)
-    stream = encoding.stream_path(target)
-    with _reporting(path), _resuming(target):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if resume and not stream.exists() and target.exists() and target.stat().st_size:
-            encoding.reopen(target)
-        file = FileIO(stream, "r+", opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o666))
-    with file:
-        _lock(file)
-        writer = _FileWriter(encoding, file)
-        with _reporting(path), _resuming(target):
-            if resume:
-                writer._recover()
-            file.truncate(writer._end)
+    resume: Seen | None = None,
+    inputs: Sequence[PathLike] = (),
+) -> Iterator[Table]:
+    """A table that this run alone writes. To go on with one, give `resume`, which is shown its rows."""
+    require(
+        not (overwrite and resume), "--resume keeps earlier results and --overwrite drops them. Give one."
+    )
+    require(path or not resume, "--resume needs the file to continue. Name it with --out.")
+    with stoppable() if path is None else locking(path):
+        table = Table(encoding) if path is None else _FileTable(encoding, Path(path))
+        complete = False
         try:
-            with _closing(writer):
-                yield writer
-        finally:
-            if writer._closed:
-                encoding.finish(target)
-            file.close()
-            # After a failure before the first record, an empty file would only stand in the way of a rerun.
-            if stream != target if writer._closed else not writer._end:
-                stream.unlink()
-
-
-@contextmanager
-def _closing(table: TableWriter) -> Iterator[TableWriter]:
-    try:
-        yield table
-    except BaseException:
-        if table._end or table._pending:
-            table._close()
-        raise
-    table._close()
+            try:
+                table._open(overwrite, resume, inputs)
+                yield table
+                complete = True
+            finally:
+                table._close(complete)
+        except LineamentError as error:
+            if table._resumable and _KEPT not in str(error):
+                raise LineamentError(f"{error} {_KEPT}") from error
+            raise
