@@ -96,3 +96,8 @@ def test_a_layout_is_saved_whole(tmp_path):
     write_parts(tmp_path / "layout", {"layout": layout})
     assert read_parts(tmp_path / "layout")["layout"] == layout
     assert (layout.pose.level, layout.anchors, layout.normaliser) == (2, {"nose_tip": (0, 1)}, "box")
+
+
+def test_unpickled_copies_of_a_layout_are_one_object():
+    first, second = (pickle.loads(pickle.dumps(FACE_68)) for _ in range(2))
+    assert first is second

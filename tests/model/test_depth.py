@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 import lineament
 from lineament import LineamentError
-from lineament.core.layouts import LFW_10
+from lineament.core.face_names import mean_face
+from lineament.core.layouts import FACE_68, LFW_10
 from lineament.shapes import metrics
 from lineament.shapes.pose import head_poses, head_rotations
 from lineament.stages.stage import ShapeBatch
@@ -103,3 +104,14 @@ def test_depth_and_gaze_do_not_move_a_crop_for_recognition(style):
     glancing[-10:, 0] += 0.05
     flat = replace(head(30), depths=None)
     np.testing.assert_allclose(head(30, shape=glancing).align_transform(style), flat.align_transform(style))
+
+
+@pytest.mark.parametrize("angles", [(40, 0, 0), (-35, 15, 60), (0, -25, 0)])
+def test_the_ratios_of_flat_points_hold_too(angles):
+    shape = mean_face().copy()
+    shape[[40, 41, 46, 47, 65, 66, 67]] = shape[[38, 37, 44, 43, 63, 62, 61]] + [0, 0.08, 0]
+    front, turned = (replace(head(*own, shape=shape, layout=FACE_68), depths=None) for own in ((), angles))
+    assert front.aspect_ratios.left_eye == pytest.approx(
+        0.08 / np.hypot(*(shape[45] - shape[42])[:2]), rel=1e-3
+    )
+    np.testing.assert_allclose(turned.aspect_ratios, front.aspect_ratios, rtol=0.01)

@@ -35,6 +35,7 @@ def test_the_five_points_start_from_the_left_of_the_picture(face):
 
 
 def test_aspect_ratios_are_heights_over_widths_for_each_side(face):
+    face.points[:36] = face.points[48:60] = np.nan  # no pose to allow for
     face.points[36:42] = [(0, 0), (3, -1), (7, -2), (10, 0), (7, 2), (3, 1)]
     face.points[[43, 44]] = face.points[[47, 46]]
     face.points[60:68] = [(0, 0), (5, 0), (10, 0), (15, 0), (20, 0), (15, 2), (10, 6), (5, 10)]

@@ -1,7 +1,9 @@
 """Layouts: what each point is called, and what it means to everything that uses the points."""
 
+import pickle
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any, Literal
 
@@ -11,6 +13,7 @@ import numpy as np
 from lineament.core import face_names
 from lineament.core.errors import LineamentError, require
 from lineament.core.face_names import Indices, PoseAnchors
+from lineament.core.parts import contents
 
 MAX_POINTS = 2000
 
@@ -86,6 +89,14 @@ class Layout:
         """Quick, since it finds the tables that are made once for each layout."""
         return hash((self.name, len(self.names), self.names[:4]))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Each face that a worker sends holds its layout, and would otherwise bring a whole copy."""
+        return _decoded, (self._encoded,)
+
+    @cached_property
+    def _encoded(self) -> bytes:
+        return pickle.dumps(contents(self))
+
     def __repr__(self) -> str:
         return (
             f"Layout({self.names}, {self.groups}, {self.mirror}, {self.name!r}, dimensions={self.dimensions})"
@@ -108,6 +119,11 @@ class Layout:
             return self.names.index(name)
         known = ", ".join([*self.groups, *self.names][:16])
         raise LineamentError(f"There is no point or group {name!r}. Names include: {known}.")
+
+
+@lru_cache
+def _decoded(encoded: bytes) -> Layout:
+    return Layout(**pickle.loads(encoded))
 
 
 def _plain(value: Any) -> Any:

@@ -1,15 +1,17 @@
 """Parts of a face, found by a layout's anchors. Points are (..., n, 2 or 3); sides are the subject's."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from lineament.core.errors import require
-from lineament.core.layouts import Layout
+from lineament.core.face_names import mean_face
+from lineament.core.layouts import FACE_68, Layout
 from lineament.core.types import Array
 from lineament.shapes.geometry import as_complex
+from lineament.shapes.pose import head_poses, view
 
 _EYES = ("right_eye_centre", "left_eye_centre")
 _LIDS = ("outer", "top_outer", "top_inner", "inner", "low_inner", "low_outer", "outer")
@@ -113,11 +115,29 @@ def inside_eye(points: Array, layout: Layout, side: str, places: Array) -> Array
 def aspect_ratios(points: Array, layout: Layout) -> AspectRatios:
     """The ratios of one face. An eye's is the mean of its two lid gaps over its width.
 
-    Those of 3-D points are measured in space, so they hold as the head turns.
+    They hold as the head turns: 3-D points are measured in space, and flat ones as if seen from the front.
     """
 
     ends = anchored(points, layout, *_GAPS)
     gaps = np.linalg.norm(ends[::2] - ends[1::2], axis=1).astype(float)
+    if points.shape[1] == 2 and layout.pose:
+        gaps /= _foreshortening(points, layout)
     with np.errstate(divide="ignore", invalid="ignore"):
         eyes, mouth = (gaps[[0, 3]] + gaps[[1, 4]]) / (2 * gaps[[2, 5]]), gaps[6:9] / gaps[9]
     return AspectRatios(*map(float, (*eyes, mouth.mean(), mouth[0], mouth[2])))
+
+
+def _foreshortening(points: Array, layout: Layout) -> Array:
+    """How long each of the gaps looks in this face's pose, against its length from the front."""
+    yaw, pitch, _ = np.radians(head_poses(points[None], layout)[0])
+    # What is seen end on has no length to restore. Without a pose, the gaps stay as they are.
+    return np.maximum(abs(_directions() @ view(yaw, pitch)), 0.3) if np.isfinite(yaw) else np.ones(1)
+
+
+@cache
+def _directions() -> Array:
+    """(gaps, 3). Heights run straight down; widths as in the mean face, whose eyes slope backwards."""
+    ends = anchored(mean_face(), FACE_68, *_GAPS)
+    directions = ends[::2] - ends[1::2]
+    directions[[0, 1, 3, 4, 6, 7, 8]] = 0, 1, 0
+    return directions / np.linalg.norm(directions[:, :2], axis=1, keepdims=True)

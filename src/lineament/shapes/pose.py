@@ -64,8 +64,8 @@ def _anchors(layout: Layout) -> tuple[Array, Array, Array, float]:
     if layout.pose is None:
         raise LineamentError(
             f"The {layout.name} layout gives no head pose. That needs {MIN_POSE_POINTS} points among the eye "
-            "corners, nose and mouth corners, named as in the 68-point layout (right_eye_outer, nose_tip...). "
-            "The accurate and mesh models have them."
+            "corners, nose and mouth corners, named as in the 68-point layout (right_eye_outer, nose_tip...)."
+            " The accurate and mesh models have them."
         )
     points, rest, weights, level = layout.pose
     return np.array(points), np.array(rest), np.array(weights), level
