@@ -51,8 +51,6 @@ def test_only_the_run_that_claimed_a_file_writes_it_under_any_name(tmp_path):
     target, link = tmp_path / f"{'a' * 250}.csv", tmp_path / "link.csv"
     link.symlink_to(target)
     with claiming(target), ThreadPoolExecutor(1) as other:
-        with pytest.raises(LineamentError, match="Another run"), claiming(link):
-            pass
         assert "Another run" in str(other.submit(write, link).exception())
         write(link)
     assert (sorted(tmp_path.iterdir()), link.is_symlink(), link.read_text()) == ([target, link], True, "mine")

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -158,8 +159,8 @@ def test_results_with_other_points_are_not_resumed(tmp_path, format):
 @every_format
 def test_a_second_run_cannot_write_to_the_same_file(tmp_path, format):
     path = tmp_path / f"a.{format}"
-    with opened(path), pytest.raises(LineamentError, match="Another run"):
-        write(path, resume=True)
+    with opened(path), ThreadPoolExecutor(1) as other:
+        assert "Another run" in str(other.submit(write, path, resume=True).exception())
 
 
 @every_format

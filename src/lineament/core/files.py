@@ -81,6 +81,9 @@ def locking(path: PathLike, shown_as: PathLike | None = None) -> Iterator[None]:
 
     target = Path(os.path.realpath(path))
     path = shown_as or path
+    if _claims.get(target) == threading.get_ident():  # as when a model is saved at the end of its training
+        yield
+        return
     require(target.name, f"Cannot write {path}: it is a folder or a device. Name a file.")
     with stoppable(), ExitStack() as undo:
         with writing(path):
@@ -114,8 +117,7 @@ def replacing(path: PathLike, *, overwrite: bool = True, inputs: Iterable[PathLi
     target = Path(os.path.realpath(path))
     scratch = _scratch(target)
     with ExitStack() as stack:
-        if _claims.get(target) != threading.get_ident():
-            stack.enter_context(locking(path))
+        stack.enter_context(locking(path))
         check_output(path, overwrite=overwrite, inputs=inputs)
         stack.callback(_discard, scratch)
         with writing(path):
