@@ -63,9 +63,50 @@ def test_a_face_in_the_first_frame_is_reported_at_once_as_detection_would(model)
 
 @pytest.mark.parametrize("present", [[], [LEFT]], ids=["alone", "beside another"])
 @pytest.mark.parametrize("start", [1, 2, 11, 17])
-def test_a_face_that_enters_is_found_within_ten_frames(present, start):
-    result = ids([scene(*present)] * start + [scene(*present, RIGHT)] * 10)
-    assert (result[start - 1], result[-1]) == (([1], [1, 2]) if present else ([], [1]))
+def test_a_face_that_enters_is_reported_at_once_where_it_is(present, start):
+    *_, before, after = run([scene(*present)] * start + [scene(*present, RIGHT)])
+    assert (len(before), [face.track_id for face in after]) == ((1, [1, 2]) if present else (0, [1]))
+    assert np.linalg.norm(after[-1].points - lineament.detect(scene(RIGHT))[0].points, axis=1).mean() < 1
+
+
+def test_a_face_that_fades_in_is_found_within_ten_frames():
+    before, after = scene(LEFT), scene(LEFT, RIGHT).astype(int)
+    frames = [np.uint8(before + share * (after - before)) for share in np.linspace(0, 1, 31)]
+    assert ids(frames + frames[-1:] * 10)[-1] == [1, 2]
+
+
+def test_the_first_frame_has_all_that_detection_finds_even_a_profile(clip):
+    with clip("three_people.mp4") as video:
+        frames = [frame.image for frame in islice(video, 15)]
+    assert len(lineament.detect(frames[0])) == 3
+    assert ids(frames) == [[1, 2, 3]] * 15
+
+
+def test_no_fit_below_min_score_is_reported_and_its_track_goes_on(clip):
+    tracker = Tracker(min_score=0.6)
+    result = [tracker.update(*frame) for frame in islice(clip("three_people.mp4"), 470, 500)]
+    assert min(face.score for faces in result for face in faces) >= 0.6
+    assert min(map(len, result)) < 3
+    assert {face.track_id for faces in result for face in faces} == {1, 2, 3}
+
+
+def test_all_rotations_begins_a_track_on_a_face_that_lies_and_its_box_lies_too():
+    [upright], lying = Tracker().update(scene(LEFT)), np.rot90(scene(LEFT))
+    assert Tracker().update(lying) == []
+    *_, [face] = run([lying] * 3, Tracker(all_rotations=True))
+    low, high = np.reshape(face.box, (2, 2))
+    assert high - low == pytest.approx(np.ptp(np.reshape(upright.box, (2, 2)), axis=0)[::-1], abs=3)
+    assert (low <= face.points).all() and (face.points <= high).all()
+
+
+def test_no_more_ids_are_given_than_there_are_objects(stranger):
+    both = scene(LEFT)
+    both[:, 200:] = scene(RIGHT, head=stranger)[:, 200:]
+    frames = [both] * 3 + [scene()] * 60 + [np.roll(both, 200, axis=1)] * 2
+    first, *_, last = run(frames, Tracker(objects=2))
+    assert sorted(face.track_id for face in last) == [1, 2]
+    assert [face.box[0] < 200 for face in first] == [face.box[0] > 200 for face in last]
+    assert ids(frames)[-1] == [3, 4]
 
 
 def test_a_small_face_that_enters_beside_a_large_one_is_found_too():
@@ -231,7 +272,15 @@ def test_times_that_repeat_run_back_or_are_left_out_do_not_break_a_track():
 
 
 @pytest.mark.parametrize(
-    "options", [{"min_size": 3}, {"max_faces": 0}, {"max_faces": 1.5}, {"min_score": 0}, {"model": "absent"}]
+    "options",
+    [
+        {"objects": 0},
+        {"min_size": 3},
+        {"max_faces": 0},
+        {"max_faces": 1.5},
+        {"min_score": 0},
+        {"model": "absent"},
+    ],
 )
 def test_bad_options_are_named(options):
     with pytest.raises(LineamentError, match=next(iter(options))):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from io import IOBase
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from PIL import Image
@@ -46,6 +46,8 @@ def _in_memory(image: Any) -> Task:
     if not isinstance(image, np.ndarray | Image.Image | IOBase):
         return Task(image)
     try:
-        return Task(image, pixels=image.copy() if isinstance(image, np.ndarray) else read_image(image))
+        return Task(
+            image, pixels=image.copy() if isinstance(image, np.ndarray) else read_image(cast(Any, image))
+        )
     except LineamentError as error:
         return Task(image, str(error))

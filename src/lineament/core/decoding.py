@@ -4,7 +4,7 @@ import io
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
 
@@ -25,7 +25,7 @@ _PAGED = {"TIFF", "GIF", "PNG", "WEBP", "AVIF", "HEIF"}
 _PREVIEW_OR_MASK = 0b101  # of a TIFF page's NewSubfileType
 _Tag = ExifTags.Base
 # What makes each EXIF orientation upright.
-_UPRIGHT = {
+_UPRIGHT: dict[int, Callable[[Array], Array]] = {
     2: lambda a: a[:, ::-1],
     3: lambda a: a[::-1, ::-1],
     4: lambda a: a[::-1],
@@ -198,7 +198,7 @@ class Picture:
             mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
             mode += "A" * image.has_transparency_data
             image = image if image.mode == mode else image.convert(mode)
-        values = np.atleast_3d(image)
+        values = np.atleast_3d(np.asarray(image))
         if image.mode == "F" and not (known := np.isfinite(values)).all():  # a map's mark for no data
             values = np.where(known, values, values[known].min() if known.any() else 0)
         return values

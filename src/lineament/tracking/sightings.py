@@ -5,62 +5,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineament.core.types import Array, Box, Floats, Pixels
-from lineament.detection.detector import WindowDetector
+from lineament.channels.resampling import as_images, crop_image
+from lineament.core.types import Floats, Pixels
+from lineament.detection.detector import WholeImage
+from lineament.detection.search import ExternalDetector
 from lineament.model.face import Face
 from lineament.model.model import Model
 from lineament.shapes import geometry
-from lineament.stages.crop import poses
 from lineament.tracking.likeness import appearance, is_blank
+from lineament.tracking.lookout import Region
+from lineament.tracking.places import Place
 
 GOOD_SCORE = 0.5
 _REACH = 0.1  # sizes; a fit that ends further than this from its start gains from starting again
 _BLANKED = 0.7  # of a tracked box
-
-
-class Place(NamedTuple):
-    """The similarity z -> factor * z + centre, from the model's unit box to the image."""
-
-    factor: complex
-    centre: complex
-
-    @classmethod
-    def of(cls, points: Floats, mean: Floats, size: float) -> "Place":
-        """Where a shape stands. A single point has no size of its own, and keeps `size`."""
-        known = ~np.isnan(points[:, 0])
-        reference = mean[known]
-        reference.flags.writeable = False  # as in a cascade, which saves compiling the kernel again
-        a, b, x, y = poses(points[known][None], reference, size)[0].tolist()
-        return cls(complex(a, b), complex(x, y))
-
-    @property
-    def size(self) -> float:
-        return abs(self.factor)
-
-    @property
-    def frame(self) -> Array:
-        a, t = self
-        return np.array([[a.real, -a.imag, t.real], [a.imag, a.real, t.imag]])
-
-    def box(self, aspect: float, share: float = 1) -> Box:
-        """An upright box, `aspect` times as high as wide, and `share` of the full size."""
-        half = complex(1, aspect) * share * self.size / (1 + aspect)
-        low, high = self.centre - half, self.centre + half
-        return low.real, low.imag, high.real, high.imag
-
-    def distance(self, other: "Place") -> float:
-        """How far the centre moves, or the rim by turning and growing, in sizes."""
-        return max(abs(other.centre - self.centre), abs(other.factor - self.factor) / 2) / self.size
-
-    def covers(self, other: "Place") -> bool:
-        """Whether they are too close to be two objects."""
-        return abs(other.centre - self.centre) < 0.3 * max(self.size, other.size)
+_CLOSE_UP, _CLOSE_SIZE = 112, 48  # pixels of the crop in which the detector is asked, and of the object in it
+_FROM_CLOSE_UP = geometry.similarity(1 / _CLOSE_SIZE, -(1 + 1j) * (_CLOSE_UP - 1) / 2 / _CLOSE_SIZE)
 
 
 class Sighting(NamedTuple):
     face: Face
     place: Place
     appearance: Floats
+    anchored: bool = False  # the fit is poor, and the place is the detector's
+
+
+def scans(model: Model) -> bool:
+    """Whether the detector can be given a part of a frame. A user's function may count on the whole."""
+    return not isinstance(model.detector, ExternalDetector | WholeImage)
 
 
 @dataclass(frozen=True)
@@ -70,58 +42,75 @@ class View:
     model: Model
     pixels: Pixels
     min_size: float
-    min_score: float
+    hold_score: float  # below which only the detector can tell that an object is still there
 
-    def follow(self, start: Place) -> Sighting | None:
-        """The object near `start`, if it is still there.
+    def follow(self, starts: list[Place]) -> list[Sighting | None]:
+        """The object near each start, if it is still there.
 
         The whole cascade runs from the mean shape, so one frame's error is not handed on to the next.
         """
-        seen = self._fit(start.frame)
-        if start.distance(seen.place) > _REACH:
-            seen = self._better(seen, seen.place.frame)
-        if seen.face.score < GOOD_SCORE and (box := self._confirm(seen.place)) is not None:
-            # A blurred or turned face fits badly, but should keep its track while the detector is sure of it.
-            seen = self._better(seen, self._frames(box)[0])
-        elif seen.face.score < self.min_score:
-            return None
-        return seen if self._possible(seen) else None
+        found = self._fit(starts)
+        moved = {i: seen.place for i, seen in enumerate(found) if starts[i].distance(seen.place) > _REACH}
+        self._improve(found, moved)
+        # A blurred or turned face fits badly, but should keep its track while the detector is sure of it.
+        poor = [i for i, seen in enumerate(found) if seen.face.score < max(GOOD_SCORE, self.hold_score)]
+        confirmed = {i: place for i in poor if (place := self._confirm(starts[i], found[i].place))}
+        self._improve(found, confirmed)
+        for i, place in confirmed.items():
+            if found[i].face.score < GOOD_SCORE:
+                found[i] = found[i]._replace(place=place, anchored=True)
+        return [
+            seen if (i in confirmed or seen.face.score >= self.hold_score) and self._possible(seen) else None
+            for i, seen in enumerate(found)
+        ]
 
-    def search(self, taken: list[Place]) -> list[Sighting]:
-        """The objects that are not at any of the places `taken`, the best first."""
-        candidates, found = self.model.detector.find(self._without(taken), self.min_size), []
-        for frame, sure in zip(self._frames(candidates.boxes), candidates.sure, strict=True):
-            seen = self._fit(frame)
-            if (sure or seen.face.score >= GOOD_SCORE) and self._possible(seen):
-                found.append(seen)
+    def search(self, region: Region, taken: list[Place], all_rotations: bool) -> list[Sighting]:
+        """What `detect` finds in the region, but not at any of the places `taken`; the best first."""
+        pixels, corner = self._without(taken, region) if scans(self.model) else (self.pixels, 0j)
+        faces = self.model.detect(pixels, self.min_size or None, all_rotations=all_rotations)
+        if isinstance(self.model.detector, WholeImage):  # which is sure of any picture
+            faces = [face for face in faces if face.score >= self.hold_score]
+        boxes = np.reshape([face.box for face in faces], (-1, 4))
+        frames = geometry.compose(geometry.box_frames(boxes), self.model.cascade.from_detector)
+        found: list[Sighting | None] = []
+        for face, place in zip(faces, map(Place.at, frames), strict=True):
+            seen = self._sighting(face, place)
+            # Only a good fit is kept from a turned search, so a poor one's box is upright.
+            seen = seen if face.score >= GOOD_SCORE else seen._replace(place=place, anchored=True)
+            found.append(seen if pixels is not self.pixels or self._possible(seen) else None)
+        if pixels is not self.pixels:  # whose edges and blanks have cut into the fits
+            found = self.follow([Place(s.place.factor, s.place.centre + corner) for s in found if s])
         new: list[Sighting] = []
-        for seen in sorted(found, key=lambda seen: -seen.face.score):
+        for seen in sorted(filter(None, found), key=lambda seen: -seen.face.score):
             if not any(place.covers(seen.place) for place in [*taken, *(other.place for other in new)]):
                 new.append(seen)
         return new
 
-    def _fit(self, frame: Array) -> Sighting:
-        # The box is left empty, since a track's box follows from its smoothed points.
-        (face,) = self.model.fit_frames(self.pixels, frame[None], np.zeros((1, 4)))
-        place = Place.of(face.points, self.model.cascade.starts[0], float(np.hypot(*frame[:, 0])))
+    def _fit(self, starts: list[Place]) -> list[Sighting]:
+        # The boxes are left empty, since a track's box follows from its smoothed points.
+        frames, boxes = np.array([start.frame for start in starts]), np.zeros((len(starts), 4))
+        return list(map(self._sighting, self.model.fit_frames(self.pixels, frames, boxes), starts))
+
+    def _sighting(self, face: Face, start: Place) -> Sighting:
+        place = Place.of(face.points, face.depths, self.model.cascade.starts[0], start.size)
         return Sighting(face, place, appearance(self.pixels, place.frame))
 
-    def _better(self, seen: Sighting, frame: Array) -> Sighting:
-        again = self._fit(frame)
-        return again if again.face.score >= seen.face.score - 0.01 else seen
+    def _improve(self, found: list[Sighting], starts: dict[int, Place]) -> None:
+        for i, again in zip(starts, self._fit(list(starts.values())) if starts else (), strict=True):
+            if again.face.score >= found[i].face.score - 0.01:
+                found[i] = again
 
-    def _frames(self, boxes: Array) -> Array:
-        return geometry.compose(geometry.box_frames(boxes), self.model.cascade.from_detector)
-
-    def _confirm(self, place: Place) -> Array | None:
-        """The detector's (1, 4) box, if it can be asked about one place and is sure of an object there."""
-        detector = self.model.detector
-        if not isinstance(detector, WindowDetector):
+    def _confirm(self, start: Place, fitted: Place) -> Place | None:
+        """Where the detector is sure of an object, in a close-up that is turned as the object last was."""
+        if not scans(self.model):
             return None
-        frame = geometry.compose(place.frame, geometry.invert(self.model.cascade.from_detector))
-        aspect = detector.scanner.aspect
-        judged = detector.verifier.judge(self.pixels, geometry.frame_boxes(frame[None], aspect), aspect)
-        return judged[:, :4] if judged[0, 4] >= detector.sure else None
+        near = Place(start.factor, (start.centre + fitted.centre) / 2)
+        to_image = geometry.compose(near.frame, _FROM_CLOSE_UP)
+        close_up = as_images(crop_image(self.pixels, to_image, _CLOSE_UP, _CLOSE_UP))[0]
+        boxes, _, sure = self.model.detector.find(close_up, 0.7 * _CLOSE_SIZE)
+        frames = geometry.compose(geometry.box_frames(boxes[sure]), self.model.cascade.from_detector)
+        places = map(Place.at, geometry.compose(to_image, frames))
+        return next((place for place in places if near.distance(place) < 0.5), None)
 
     def _possible(self, seen: Sighting) -> bool:
         """In view, of a sane size, and not blank: a model that has seen no empty picture may like one."""
@@ -130,15 +119,15 @@ class View:
         sane = max(self.min_size / 3, 4) <= place.size <= 3 * max(height, width)
         return inside and sane and not is_blank(seen.appearance)
 
-    def _without(self, taken: list[Place]) -> Pixels:
-        """The frame with tracked objects painted out, which spares the detector from verifying them."""
-        if not (taken and isinstance(self.model.detector, WindowDetector)):
-            return self.pixels
-        pixels = self.pixels.copy()
+    def _without(self, taken: list[Place], region: Region) -> tuple[Pixels, complex]:
+        """The region and its corner. Tracked objects are painted out, which spares the detector work."""
+        x, y, right, bottom = region
+        pixels = self.pixels[y:bottom, x:right]
+        if not taken and pixels.shape == self.pixels.shape:
+            return self.pixels, 0j
+        pixels = pixels.copy()
         for place in taken:
-            left, top, right, bottom = (
-                max(int(s), 0) for s in place.box(self.model.cascade.aspect, _BLANKED)
-            )
+            box = np.subtract(place.box(self.model.cascade.aspect, _BLANKED), (x, y, x, y))
+            left, top, right, bottom = box.clip(0).astype(int)
             pixels[top:bottom, left:right] = 128
-        pixels.flags.writeable = False
-        return pixels
+        return pixels, complex(x, y)

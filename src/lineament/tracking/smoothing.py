@@ -22,7 +22,7 @@ _TREND = 0.3  # a frame's share in the lasting offset
 
 
 class Smoother:
-    """The smoothed (n, 2) points of one object. A missing point stays missing, and returns unsmoothed."""
+    """One object's (n, 2) points or (n, 1) depths. A missing point stays missing, and returns unsmoothed."""
 
     def __init__(self, points: Floats) -> None:
         self._history = np.array([points, points, points, np.zeros_like(points)], np.float32)
@@ -39,7 +39,7 @@ def _update(points: Floats, size: float, least_gain: float, history: Floats, noi
     smooth, last, before, trend = history[0], history[1], history[2], history[3]
     for p in range(len(points)):
         jump = creep = bend = 0.0
-        for axis in range(2):
+        for axis in range(points.shape[1]):
             offset = points[p, axis] - smooth[p, axis]
             trend[p, axis] += _TREND * (offset - trend[p, axis])
             jump += offset**2
@@ -50,7 +50,7 @@ def _update(points: Floats, size: float, least_gain: float, history: Floats, noi
         gain = 1 - (1 - least_gain) / (1 + motion**2)
         step = _LEARNING if bend > variance else 1 / _LEARNING
         noise[p] = clamp(noise[p] * step, _LEAST_NOISE, _MOST_NOISE)
-        for axis in range(2):
+        for axis in range(points.shape[1]):
             if np.isnan(gain):
                 smooth[p, axis], trend[p, axis] = points[p, axis], 0
             else:

@@ -1,12 +1,14 @@
 """One track: where its face should be next, and whether a face that is seen can be the same one."""
 
 import math
+from dataclasses import replace
 
 from lineament.core.types import Floats
 from lineament.model.face import Face
 from lineament.model.model import Model
 from lineament.tracking.likeness import likeness
-from lineament.tracking.sightings import GOOD_SCORE, Place, Sighting
+from lineament.tracking.places import Place
+from lineament.tracking.sightings import GOOD_SCORE, Sighting
 from lineament.tracking.smoothing import Smoother
 
 FRAME_TIME = 1 / 30  # seconds, where nothing else is known
@@ -25,26 +27,32 @@ class Track:
         self.resume(seen, now)
 
     def resume(self, seen: Sighting, now: float) -> None:
-        self._smoother = Smoother(seen.face.points)
+        # Depth is noisier, and in one filter with x and y it would hide their small movements.
+        face = seen.face
+        self._smoother = Smoother(face.points)
+        self._depth_smoother = None if face.depths is None else Smoother(face.depths[:, None])
         self.place, self._seen_at, self._step = seen.place, now, FRAME_TIME
-        self._show(seen, seen.face.points, now)
+        self._show(seen, face.points, face.depths, now)
 
     def advance(self, seen: Sighting, alike: float, now: float) -> None:
-        self._step, points = now - self._seen_at, seen.face.points
+        self._step, points, depths = now - self._seen_at, seen.face.points, seen.face.depths
         if seen.face.score >= GOOD_SCORE:
             self._usual_likeness += 0.3 * (alike - self._usual_likeness)
         if self._smooth:
             points = self._smoother.update(points, seen.place.size, self._step)
-        self._show(seen, points, now)
+            if self._depth_smoother and depths is not None:
+                depths = self._depth_smoother.update(depths[:, None], seen.place.size, self._step).ravel()
+        self._show(seen, points, depths, now)
 
-    def _show(self, seen: Sighting, points: Floats, now: float) -> None:
-        face, aspect = seen.face, self._cascade.aspect
-        place = Place.of(points, self._cascade.starts[0], seen.place.size)
+    def _show(self, seen: Sighting, points: Floats, depths: Floats | None, now: float) -> None:
+        mean, aspect = self._cascade.starts[0], self._cascade.aspect
+        place = seen.place if seen.anchored else Place.of(points, depths, mean, seen.place.size)
         self._shift, self.place, self._seen_at = place.centre - self.place.centre, place, now
-        if face.score >= GOOD_SCORE:
+        if seen.face.score >= GOOD_SCORE:
             self._appearance, self._clear_at = seen.appearance, now
             self._average = self._average + 0.1 * (seen.appearance - self._average)
-        self.face = Face(points, place.box(aspect), face.score, face.point_scores, face.layout, self.id)
+        box = place.box_round(points, aspect)
+        self.face: Face = replace(seen.face, points=points, depths=depths, box=box, track_id=self.id)
 
     def expected(self, now: float) -> Place:
         """Most of the last step again: a face that stops dead must stay within the cascade's reach too."""
@@ -66,14 +74,20 @@ class Track:
 
     def claim(self, seen: Sighting, now: float) -> float:
         """How well a new face suits this lost track; 0 if it is too far off or looks different."""
-        # The last sight of a lost face was often blurred or half hidden, so its average look counts too.
-        alike = max(self.likeness(seen), likeness(self._average, seen.appearance))
-        distance = self._distance(seen)
+        alike, distance = self._best_likeness(seen), self._distance(seen)
         if distance < 0.7:
             known = self.accepts(seen, alike, now)
         else:  # A face that moved fast is blurred; one that was long away may well be someone else's.
             known = alike >= (0.55 + 0.1 * (now - self._seen_at)) * self._usual_likeness
         return alike / (2 + distance) if known and self.reaches(seen, now) else 0
+
+    def resemblance(self, seen: Sighting) -> float:
+        """Above 0: how a new face compares with others, where one of them must be this lost track's."""
+        return (0.1 + self._best_likeness(seen)) / (2 + self._distance(seen))
+
+    def _best_likeness(self, seen: Sighting) -> float:
+        # The last sight of a lost face was often blurred or half hidden, so its average look counts too.
+        return max(self.likeness(seen), likeness(self._average, seen.appearance))
 
     def _distance(self, seen: Sighting) -> float:
         return abs(seen.place.centre - self.place.centre) / self.place.size

@@ -84,8 +84,7 @@ class Video:
         if file and _is_stack(file):
             frames = _pages(self.name, self.rate)
         else:
-            self._open(source)
-            self.sound_file = file if self._container.streams.audio else None
+            self._open(source, file)
             frames = self._read()
         self._source, self._worker = frames, ThreadPoolExecutor(1)
         # A camera's frames would only grow old in the queue.
@@ -114,7 +113,7 @@ class Video:
         if self._container:
             self._container.close()
 
-    def _open(self, source: PathLike | int) -> None:
+    def _open(self, source: PathLike | int, file: Path | None) -> None:
         self._av = import_extra("av", "video")
         try:
             self._container = (
@@ -129,6 +128,7 @@ class Video:
         if self._format in _NOT_VIDEO or stream is None or stream.codec_context is None:
             self._container.close()
             raise LineamentError(f"Cannot read {self.name}: it holds no video. Name a video file.")
+        self.sound_file = file if self._container.streams.audio else None
         self._codec = stream.codec_context
         # WebM keeps transparency beside the frames, where FFmpeg's own decoders do not look.
         self._alpha = {key.lower(): value for key, value in stream.metadata.items()}.get("alpha_mode") == "1"

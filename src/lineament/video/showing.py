@@ -84,6 +84,6 @@ class Screen:
 
 
 def _from_ycgco(planes: Pixels, full_range: bool) -> Pixels:
-    y, green, orange = planes - np.float32([0, 128, 128])[:, None, None]
+    y, green, orange = planes - np.array([0, 128, 128], np.float32)[:, None, None]
     rgb = np.dstack([y - green + orange, y + green, y - green - orange])
     return np.rint(rgb if full_range else (rgb - 16) * (255 / 219)).clip(0, 255).astype(np.uint8)
