@@ -278,7 +278,7 @@ def test_times_that_repeat_run_back_or_are_left_out_do_not_break_a_track():
         {"min_size": 3},
         {"max_faces": 0},
         {"max_faces": 1.5},
-        {"min_score": 0},
+        {"min_score": 2},
         {"model": "absent"},
     ],
 )

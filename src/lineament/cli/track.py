@@ -35,7 +35,13 @@ def track(
     ] = None,
     min_size: Annotated[float | None, typer.Option(help="The smallest face to look for, in pixels.")] = None,
     max_faces: Annotated[int | None, typer.Option(help="The most faces to follow at once.")] = None,
-    min_score: Annotated[float, typer.Option(help="The score at which a track begins and ends.")] = 0.3,
+    objects: Annotated[
+        int | None, typer.Option(help="How many objects the video shows. No more ids are given.")
+    ] = None,
+    min_score: Annotated[float | None, typer.Option(help="Leave out fits that score less.")] = None,
+    all_rotations: Annotated[
+        bool, typer.Option("--all-rotations", help="Also find faces on their side or upside down.")
+    ] = False,
     smooth: Annotated[bool, typer.Option(help="Steady the points that are not moving.")] = True,
     resume: Annotated[bool, typer.Option("--resume", help="Add only what the output files lack.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing output files.")] = False,
@@ -63,7 +69,9 @@ def track(
             progress=True,
             min_size=min_size,
             max_faces=max_faces,
+            objects=objects,
             min_score=min_score,
+            all_rotations=all_rotations,
             smooth=smooth,
         )
     written = [str(path) for path in (out, summary, report, draw) if path and path.exists()]

@@ -76,7 +76,8 @@ class View:
         for face, place in zip(faces, map(Place.at, frames), strict=True):
             seen = self._sighting(face, place)
             # Only a good fit is kept from a turned search, so a poor one's box is upright.
-            seen = seen if face.score >= GOOD_SCORE else seen._replace(place=place, anchored=True)
+            if face.score < GOOD_SCORE and scans(self.model):
+                seen = seen._replace(place=place, anchored=True)
             found.append(seen if pixels is not self.pixels or self._possible(seen) else None)
         if pixels is not self.pixels:  # whose edges and blanks have cut into the fits
             found = self.follow([Place(s.place.factor, s.place.centre + corner) for s in found if s])

@@ -8,6 +8,7 @@ from lineament.core.errors import require
 from lineament.core.files import PathLike
 from lineament.core.images import ImageLike, read_image
 from lineament.core.types import Pixels
+from lineament.detection.detector import WholeImage
 from lineament.detection.search import check_min_size
 from lineament.model.face import Face
 from lineament.model.loading import load
@@ -49,11 +50,13 @@ class Tracker:
         for name, number in (("max_faces", max_faces), ("objects", objects)):
             valid = number is None or (isinstance(number, Integral) and number >= 1)
             require(valid, f"{name} is {number!r}; give a whole number, 1 or more.")
-        valid = min_score is None or (isinstance(min_score, Real) and 0 < min_score <= 1)
-        require(valid, f"min_score is {min_score!r}; give a number above 0, up to 1.")
+        valid = min_score is None or (isinstance(min_score, Real) and 0 <= min_score <= 1)
+        require(valid, f"min_score is {min_score!r}; give a number from 0 to 1.")
         self.model = model if isinstance(model, Model) else load(model or "accurate")
         self._min_size, self._objects = min_size, objects
-        self._max_faces = min(max_faces or math.inf, objects or math.inf)
+        alone = isinstance(self.model.detector, WholeImage)  # whose pictures each show one specimen
+        self._max_faces = 1 if alone else min(max_faces or math.inf, objects or math.inf)
+        self._hold_score = _HOLD_SCORE if min_score is None else min_score
         self._min_score, self._all_rotations, self._smooth = min_score or 0, all_rotations, smooth
         self._ids = 0  # given so far
         self._tracks: list[Track] = []
@@ -68,7 +71,7 @@ class Tracker:
         check_time(time)
         pixels = read_image(frame)
         min_size = self._min_size or _least_size(self.model, pixels)
-        view = View(self.model, pixels, min_size, self._min_score or _HOLD_SCORE)
+        view = View(self.model, pixels, min_size, self._hold_score)
         step = 0.0 if time is None or self._time is None else float(time) - self._time
         self._time = None if time is None else float(time)
         self._clock += step if step > 1e-6 else FRAME_TIME
