@@ -6,9 +6,10 @@ are addressed by flat position and must be C-contiguous. NUMBA_BOUNDSCHECK=1 che
 
 import operator
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
@@ -238,13 +239,42 @@ def _join(builder: Any, parts: list[Any]) -> Any:
     return parts[0]
 
 
-def _add_products(builder: Any, features: list[str], sums: Any, inputs: Any, weights: Any) -> Any:
-    """Add the products of bytes: by fours to 32-bit `sums`, or by twos to 16-bit ones. All ways agree."""
-    if sums.type.element == _I32:
-        return _call(
-            builder, f"llvm.x86.avx512.vpdpbusd.{32 * sums.type.count}", sums.type, sums, inputs, weights
+# For each set of instructions that adds the products of four bytes to a 32-bit sum: its width, and its name.
+_BY_FOURS = {
+    "avx512vnni": (64, "llvm.x86.avx512.vpdpbusd.512"),
+    "avxvnni": (32, "llvm.x86.avx512.vpdpbusd.256"),
+    "dotprod": (16, "llvm.aarch64.neon.sdot.v4i32.v16i8"),
+}
+_DOT_PRODUCT = """
+declare i32 @llvm.vector.reduce.add.v16i32(<16 x i32>)
+define i32 @dot(<16 x i8> %a, <16 x i8> %b) {
+  %x = sext <16 x i8> %a to <16 x i32>
+  %y = sext <16 x i8> %b to <16 x i32>
+  %products = mul <16 x i32> %x, %y
+  %sum = call i32 @llvm.vector.reduce.add.v16i32(<16 x i32> %products)
+  ret i32 %sum
+}"""
+
+
+@cache
+def vector_path(triple: str, processor: str, features: str) -> str:
+    """The best instructions for `products` on a processor."""
+    if triple.startswith(("aarch64", "arm64")):
+        # An ARM processor's name implies features that its list leaves out, so see what LLVM would use.
+        machine = binding.Target.from_triple(triple).create_target_machine(processor, features)
+        return (
+            "dotprod" if "sdot" in machine.emit_assembly(binding.parse_assembly(_DOT_PRODUCT)) else "generic"
         )
-    if "+avx2" in features:
+    return next(
+        (name for name in ("avx512vnni", "avxvnni", "avx2") if f"+{name}" in features.split(",")), "generic"
+    )
+
+
+def _add_products(builder: Any, path: str, sums: Any, inputs: Any, weights: Any) -> Any:
+    """Add the products of bytes: by fours to 32-bit `sums`, or by twos to 16-bit ones. All ways agree."""
+    if path in _BY_FOURS:
+        return _call(builder, _BY_FOURS[path][1], sums.type, sums, inputs, weights)
+    if path == "avx2":
         return builder.add(sums, _call(builder, "llvm.x86.avx2.pmadd.ub.sw", sums.type, inputs, weights))
     words = ir.VectorType(_I16, inputs.type.count)
     return builder.add(
@@ -256,10 +286,10 @@ def _add_pairs(builder: Any, vector: Any) -> Any:
     return builder.add(*(_pick(builder, vector, range(first, vector.type.count, 2)) for first in (0, 1)))
 
 
-def _widen(builder: Any, features: list[str], sums: Any) -> Any:
-    if sums.type.element == _I32:
+def _widen(builder: Any, path: str, sums: Any) -> Any:
+    if path in _BY_FOURS:
         return sums
-    if "+avx2" in features:
+    if path == "avx2":
         return _call(builder, "llvm.x86.avx2.pmadd.wd", ir.VectorType(_I32, 8), sums, sums.type([1] * 16))
     return _add_pairs(builder, builder.sext(sums, ir.VectorType(_I32, 16)))
 
@@ -277,9 +307,8 @@ def products(_: Any, inputs: Any, starts: Any, offset: Any, weights: Any, at: An
             position = builder.add(position, _I64(further))
             return builder.load(_address(context, builder, kind, array, position, count, of), align=1)
 
-        features = context.codegen().magic_tuple()[2].split(",")
-        width = 64 if "+avx512vnni" in features else 32
-        wide = width == 64 or "+avxvnni" in features
+        path = vector_path(*context.codegen().magic_tuple())
+        width = _BY_FOURS[path][0] if (wide := path in _BY_FOURS) else 32
         zero = ir.VectorType(_I32, width // 4)(None) if wide else ir.VectorType(_I16, 16)(None)
         rows = [builder.add(start, values[2]) for start in cgutils.unpack_tuple(builder, values[1])]
         sums, bytes_ = [[zero] * (64 // width) for _ in rows], ir.VectorType(_I8, width)
@@ -291,7 +320,7 @@ def products(_: Any, inputs: Any, starts: Any, offset: Any, weights: Any, at: An
             for row, own in zip(rows, sums, strict=True):
                 four = _splat(builder, read(inputs, values[0], row, 4 * k, 4, _I32), width // 4)
                 for i, factor in enumerate(factors):
-                    own[i] = _add_products(builder, features, own[i], builder.bitcast(four, bytes_), factor)
-        return _join(builder, [_widen(builder, features, part) for own in sums for part in own])
+                    own[i] = _add_products(builder, path, own[i], builder.bitcast(four, bytes_), factor)
+        return _join(builder, [_widen(builder, path, part) for own in sums for part in own])
 
     return Vector(types.int32, 16 * len(starts))(inputs, starts, types.intp, weights, types.intp), build
