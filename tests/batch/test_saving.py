@@ -37,6 +37,10 @@ def test_pictures_mirror_the_folders_and_equal_stems_stay_apart(photos, portrait
     names = ["=é 顔.JPG", "a.jpg", "a.png", "a.webp.jpg", "trip/a.jpg"]
     assert set(contents("drawn")) == {f"drawn/{name}" for name in (*names, "a.webp.jpg.jpg", "black.png")}
     assert set(contents("crops")) == {f"crops/{n}_0.png" for n in (*names, "a.webp")} | {"crops/a.png_1.png"}
+    assert [face["crop"] for face in rows("faces.json")[2]["faces"]] == [
+        "crops/a.png_0.png",
+        "crops/a.png_1.png",
+    ]
     faces = lineament.detect("photos/a.png")
     np.testing.assert_array_equal(Image.open("drawn/a.png"), lineament.draw("photos/a.png", faces))
     np.testing.assert_array_equal(Image.open("crops/a.png_1.png"), faces[1].align("photos/a.png", "arcface"))
@@ -105,6 +109,29 @@ def test_resuming_a_finished_table_adds_only_new_images_under_any_spelling(photo
     assert (summary.ok, summary.error) == (5, 3)
 
 
+@pytest.mark.parametrize("suffix", ["json", "csv", "parquet"])
+def test_a_finished_table_is_not_resumed_in_another_way(photos, suffix):
+    def boxes(side):
+        return lineament.load().with_detector(lambda _: [(0, 0, side, side)])
+
+    detect_to_file("photos/a.jpg", out := f"a.{suffix}", boxes(50))
+    before = contents()
+    others = [
+        ("model", "fast"),
+        ("detector", boxes(60)),
+        ("min_size", 40),
+        ("min_score", 0.5),
+        ("all_rotations", True),
+    ]
+    for name, value in others:
+        with pytest.raises(LineamentError, match=f"started with {name}"):
+            detect_to_file(
+                "photos", out, **{"model": boxes(50), name.replace("detector", "model"): value}, resume=True
+            )
+    assert contents() == before
+    assert detect_to_file("photos", out, boxes(50), resume=True).ok == 5
+
+
 def test_a_table_about_other_paths_is_not_resumed(photos, monkeypatch):
     detect_to_file("photos", "a.json")
     before = rows("a.json")
@@ -149,6 +176,8 @@ def test_a_label_file_that_may_have_been_corrected_is_kept(photos):
         ({"out": "photos/a.jpg/a.csv"}, "Cannot write"),
         ({"resume": True, "overwrite": True}, "Give one"),
         ({"crops": "c", "crop_style": "oval"}, "oval"),
+        ({"obj": "c"}, "mesh"),
+        ({"min_score": 2}, "0 to 1"),
         ({"crops": "c", "draw": "c"}, "a folder each"),
         ({"draw": "photos/notes.txt"}, "is a file"),
     ],

@@ -68,7 +68,7 @@ def test_csv_and_parquet_hold_the_points_of_the_python_call(run, tmp_path):
 
 @pytest.mark.parametrize("name", ["drawn.mp4", "new folder/drawn.MKV", "drawn.mov"])
 def test_the_drawn_video_has_the_same_frames_and_times_with_ink_only_on_faces(run, name):
-    run("clip.mp4", "--draw", name)
+    assert run("clip.mp4", "--draw", name).stdout == ""
     drawn, plain = list(read_video(name)), list(read_video("clip.mp4"))
     assert [frame.time * 1000 for frame in drawn] == pytest.approx(TIMES)
     changes = [abs(a.image - b.image.astype(int)).max(2) for a, b in zip(drawn, plain, strict=True)]
@@ -100,7 +100,10 @@ def test_a_file_cut_short_keeps_its_rows_and_its_drawn_frames_and_fails(run, tmp
 def test_ctrl_c_keeps_both_files_and_is_how_a_camera_ends(run, tmp_path, monkeypatch, source, status):
     monkeypatch.setattr("lineament.video.reading.Video._camera", lambda *_: av.open("clip.mp4"))
     interrupt_at(3, monkeypatch)
-    assert run(source, "--out", "out.csv", "--draw", "drawn.mp4").exit_code == status
+    assert run(source, "--out", "out.csv", "--draw", "drawn.mp4", "--summary", "who.csv").exit_code == status
+    marks = {path.name for path in tmp_path.glob("*.unfinished")}
+    assert marks == ({"out.csv.unfinished", "drawn.mp4.unfinished"} if status else set())
+    assert status or rows(tmp_path / "who.csv")[0]["frames"] == "3"
     assert len(rows(tmp_path / "out.csv")) == len(list(read_video("drawn.mp4"))) == 3
 
 

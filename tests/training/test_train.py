@@ -193,6 +193,12 @@ def test_a_checkpoint_of_other_work_is_not_resumed(tmp_path, content, change):
     assert content(train(data, checkpoint=file, **options)) == content(train(data, **options))
 
 
+def test_other_detector_settings_do_not_cost_the_finished_stages(data, tmp_path, monkeypatch):
+    train(data, QUICK, checkpoint=tmp_path / "checkpoint")
+    monkeypatch.setattr(HistogramTrainer, "train", lambda *_: pytest.fail("A stage was trained again."))
+    train(data, QUICK | {"detector": {"kind": "whole"}}, checkpoint=tmp_path / "checkpoint")
+
+
 def test_a_checkpoint_never_replaces_another_kind_of_file(data, model, tmp_path):
     model.save(tmp_path / "model")
     (tmp_path / "notes").write_text("mine")

@@ -1,12 +1,14 @@
 """lineament evaluate"""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from lineament.core.errors import require
+from lineament.core.files import locking
 
 
 def evaluate(
@@ -53,12 +55,13 @@ def evaluate(
         check_page(report)
     options: dict[str, Any] = {"normaliser": normaliser, "threshold": threshold, "detect": detect}
     options |= {"skip_absent": skip_absent, "progress": True}
-    if folds is None:
-        result = evaluation.evaluate(model or "accurate", data, **options)
-    else:
-        result = evaluation.cross_validate(data, folds, recipe=recipe or "accurate", **options)
-    # The figures come first, so that a page that cannot be written does not cost them.
-    typer.echo(json.dumps(result.as_dict(), indent=2) if as_json else str(result))
-    if report:
-        result.save_html(report)
-        typer.echo(f"Wrote {report}", err=True)
+    with locking(report) if report else nullcontext():
+        if folds is None:
+            result = evaluation.evaluate(model or "accurate", data, **options)
+        else:
+            result = evaluation.cross_validate(data, folds, recipe=recipe or "accurate", **options)
+        # The figures come first, so that a page that cannot be written does not cost them.
+        typer.echo(json.dumps(result.as_dict(), indent=2) if as_json else str(result))
+        if report:
+            result.save_html(report)
+            typer.echo(f"Wrote {report}", err=True)

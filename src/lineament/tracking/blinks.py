@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 from lineament.core.errors import LineamentError, require
 from lineament.core.types import Array
 
-_DEPTH = 0.25  # of the open eye's ratio, by which it must fall and rise again
+_DEPTH = 0.2  # of the open eye's ratio, by which it must fall and rise again
+_NOISES = 5  # standard deviations of the open eye's ratio, by which it must do so too
+_SURELY = 0.5  # the depth that is enough whatever the noise
 _LONGEST = 0.8  # seconds at half depth; more is a look down, or eyes that rest
 _AROUND = 5  # seconds either side that show how wide the eye usually is
 _NARROWEST = 0.15  # ratio of an open eye. Without it, shut eyes would become the norm, and their noise blinks
-_NOISES = 6  # standard deviations of the noise that a blink must exceed
 _GAP = 0.25  # seconds without a measurement, in which a blink can hide
 
 
@@ -82,12 +83,14 @@ def _dips(times: Array, eyes: Array) -> list[Blink]:
     nearby = [
         eyes[a : max(b, a + 1)] for a, b in np.searchsorted(times[:-1], marks[:, None] + [-_AROUND, _AROUND])
     ]
-    usual = np.array([np.percentile(own, 80, axis=0) for own in nearby]).clip(_NARROWEST)
+    low, usual, high = np.stack([np.percentile(own, [70, 80, 95], axis=0) for own in nearby], 1)
+    usual = usual.clip(_NARROWEST)
     # The eye that is less shut decides, so a wink is no blink.
-    shut = 1 - np.max(
-        [eye / np.interp(times, marks, own) for eye, own in zip(eyes.T, usual.T, strict=True)], 0
-    )
-    lag = min(max(round(1 / 30 / usual_step(times)), 1), len(times) - 1)
-    noise = float(np.median(abs(shut[lag:] - shut[:-lag])))  # 0.95 standard deviations of white noise
-    found = peaks(times, shut.clip(0), max(_DEPTH, min(_NOISES * noise, 2 * _DEPTH)), 2 * _LONGEST)
-    return [Blink(start, end, min(depth, 1)) for start, end, depth in found if end - start <= _LONGEST]
+    opened = np.max([eye / np.interp(times, marks, own) for eye, own in zip(eyes.T, usual.T, strict=True)], 0)
+    # Only the widest eyes show the noise, since blinks are among the rest. Normal noise has 1.12 of it there.
+    least = (_NOISES * ((high - low) / usual).min(1) / 1.12).clip(_DEPTH, _SURELY)
+    return [
+        Blink(start, end, min(depth, 1))
+        for start, end, depth in peaks(times, (1 - opened).clip(0), _DEPTH, 2 * _LONGEST)
+        if end - start <= _LONGEST and depth >= np.interp(start, marks, least)
+    ]

@@ -13,7 +13,7 @@ from typing import Any
 from lineament.compute.processes import ordered_streams
 from lineament.compute.threads import thread_count
 from lineament.core.errors import LineamentError, require
-from lineament.core.files import PathLike, check_output, locking_within, mark_of, stoppable
+from lineament.core.files import PathLike, locking_within, mark_of, spare_inputs, stoppable
 from lineament.core.finding import Finder, root_of
 from lineament.core.progress import Progress
 from lineament.model.model import Model
@@ -105,6 +105,8 @@ def track_to_file(
     names = {source: os.path.abspath(source)[len(root) :].lstrip(os.sep) or source for source in sources}
     drawn = {} if draw is None else {paths[0]: os.fspath(draw)} if alone else _drawn_paths(draw, names, paths)
 
+    spare_inputs(drawn.values(), read)
+
     tracker = Tracker(model, **options)
     columns = Columns(tracker.model.layout, True, points == "all", measures_of(tracker.model))
     encodings: dict[str, Encoding] = {}
@@ -141,8 +143,7 @@ def track_to_file(
             failed = "rows" in outputs and outputs["rows"].statuses.get(source_key(source)) == "error"
             if (path := drawn.get(source)) and not task.error:
                 unfinished = resume and os.path.exists(mark_of(path))
-                check_video(path, overwrite=True)
-                check_output(path, overwrite=overwrite or resume, inputs=read)
+                check_video(path, overwrite=overwrite or resume)
                 if unfinished or not (resume and (failed or os.path.exists(path))):
                     task = task._replace(drawn=path, overwrite=overwrite or unfinished)
             if task.wanted or task.drawn:

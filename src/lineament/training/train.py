@@ -71,6 +71,7 @@ def train(
         effort += sum(_DETECTOR_EFFORT.values()) * (choice.kind == "train")
         with journal.running(effort, Path(checkpoint) if checkpoint else None, _fingerprint(state, plan)):
             cascade, confidence = _train_cascade(state, held_out, plan, choice, journal)
+            journal.depend_on((plan.detector, [Path(image).stat().st_size for image in data.images()]))
             detector = {"face": faces, "whole": WholeImage()}.get(choice.kind) or _train_detector(
                 data, plan, choice, int(seed), journal
             )
@@ -195,7 +196,8 @@ def _held_out_errors(state: TrainingState, held_out: Sources) -> dict[str, Any]:
 
 def _fingerprint(state: TrainingState, plan: Recipe) -> str:
     sources = state.samples.sources
-    digest = hashlib.sha256(repr((plan, state.seed, state.samples.layout, sources.labels)).encode())
+    landmarks = {name: getattr(plan, name) for name in plan.__struct_fields__ if name != "detector"}
+    digest = hashlib.sha256(repr((landmarks, state.seed, state.samples.layout, sources.labels)).encode())
     for array in (sources.patches, sources.points, sources.frames):
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
