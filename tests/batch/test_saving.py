@@ -1,6 +1,5 @@
 import json
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,6 @@ import lineament
 from lineament import LineamentError
 from lineament.batch import detect_to_file
 from lineament.datasets.io import WRITABLE_FORMATS
-from lineament.detection.detector import WholeImage
 
 
 def contents(folder="."):
@@ -152,13 +150,12 @@ def test_predictions_are_read_back_from_every_label_format(photos, format):
     distances = abs(data.points[:, None] - expected).max((2, 3))
     assert distances.shape == (5, 5)
     assert distances.min(0).max() <= (0.501 if format == "dlib" else 0.01)
-    assert len(data.backgrounds) == 1
+    assert len(data.backgrounds) == len(data.unconfirmed) == (format not in ("tps", "yolo"))
 
 
 def test_a_label_file_that_may_have_been_corrected_is_kept(photos):
-    specimens = replace(lineament.load(), detector=WholeImage())
     Path("photos/a.jpg").rename("photos/two\nlines.jpg")
-    assert detect_to_file("photos", "p.tps", specimens).error == 4
+    assert detect_to_file("photos", "p.tps").error == 4
     assert len(lineament.read_dataset("p.tps")) == 4
     for options in ({}, {"resume": True}):
         with pytest.raises(LineamentError, match="exists"):

@@ -35,5 +35,5 @@ def test_a_file_is_replaced_only_on_request_and_the_input_never(run):
         run("in.csv out.csv --skip-absent")
     run("in.csv out.csv --skip-absent --overwrite")
     assert len(read_dataset("out.csv")) == 1
-    with pytest.raises(LineamentError, match="is the input"):
+    with pytest.raises(LineamentError, match="is an input"):
         run("in.csv in.csv --overwrite")

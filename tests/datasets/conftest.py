@@ -4,7 +4,7 @@ from PIL import Image
 from lineament.datasets.io import read_dataset
 
 # The same two objects in every format. In a.png the points are (10, 20) and (30.5, 40); in b.png, (50, 60)
-# and (70, 8). Both images are 100 x 80.
+# and (70, 8). Both images are 100 x 80. Formats that count from a pixel's corner have 0.5 more.
 SAMPLES = {
     "pts": {
         "a.pts": "version: 1\nn_points: 2\n{\n11 21\n31.5 41\n}\n",
@@ -33,9 +33,9 @@ SAMPLES = {
     },
     "cvat": {
         "x.xml": """<annotations>
-<image name="a.png" width="100" height="80"><points label="fish" points="10,20;30.5,40"/>
+<image name="a.png" width="100" height="80"><points label="fish" points="10.5,20.5;31,40.5"/>
 <box label="fish" xtl="5" ytl="5" xbr="44" ybr="44"/></image>
-<image name="b.png" width="100" height="80"><points label="fish" points="50,60;70,8"/></image>
+<image name="b.png" width="100" height="80"><points label="fish" points="50.5,60.5;70.5,8.5"/></image>
 </annotations>
 """
     },
@@ -49,19 +49,36 @@ SAMPLES = {
     },
     "labelme": {
         "a.json": """{"imagePath": "a.png", "imageWidth": 100, "imageHeight": 80, "shapes": [
-{"label": "head", "shape_type": "point", "points": [[10, 20]], "group_id": null},
+{"label": "head", "shape_type": "point", "points": [[10.5, 20.5]], "group_id": null},
 {"label": "fish", "shape_type": "rectangle", "points": [[44, 44], [5, 5]], "group_id": null},
-{"label": "tail", "shape_type": "point", "points": [[30.5, 40]], "group_id": null}]}
+{"label": "tail", "shape_type": "point", "points": [[31, 40.5]], "group_id": null}]}
 """,
         "b.json": """{"imagePath": "..\\\\photos\\\\b.png", "shapes": [
-{"label": "tail", "shape_type": "point", "points": [[70, 8]], "group_id": 0},
-{"label": "head", "shape_type": "point", "points": [[50, 60]], "group_id": 0}]}
+{"label": "tail", "shape_type": "point", "points": [[70.5, 8.5]], "group_id": 0},
+{"label": "head", "shape_type": "point", "points": [[50.5, 60.5]], "group_id": 0}]}
 """,
+    },
+    "label-studio": {
+        "x.json": """[{"id": 1, "data": {"img": "/data/upload/3/8a1b2c3d-a.png"}, "annotations": [{"result": [
+{"id": "r", "type": "rectanglelabels", "original_width": 100, "original_height": 80,
+"value": {"x": 5, "y": 5, "width": 40, "height": 50, "rotation": 0, "rectanglelabels": ["fish"]}},
+{"id": "p", "parentID": "r", "type": "keypointlabels",
+"value": {"x": 10.5, "y": 25.625, "keypointlabels": ["head"]}},
+{"id": "q", "parentID": "r", "type": "keypointlabels", "to_name": "img",
+"value": {"x": 31, "y": 50.625, "keypointlabels": ["tail"]}}]}]},
+{"data": {"img": "b.png"}, "annotations": [{"was_cancelled": false, "result": [
+{"type": "keypointlabels", "value": {"x": 70.5, "y": 10.625, "keypointlabels": ["tail"]}},
+{"type": "keypointlabels", "value": {"x": 50.5, "y": 75.625, "keypointlabels": ["head"]}}]}]}]
+"""
+    },
+    "imagej": {
+        "Results.csv": " ,Label,Area,Mean,X,Y\n1,a.png,0,9,10,20\n2,a.png,0,9,30.500,40\n"
+        "3,b.png:0060-0050,0,9,50,60\n4,b.png:0008-0070,0,9,70,8\n"
     },
     "yolo": {
         "data.yaml": "path: .\ntrain: .\nkpt_shape: [2, 3]\nflip_idx: [1, 0]\nnames:\n  0: fish\n",
-        "a.txt": "0 0.25 0.3125 0.4 0.5 0.1 0.25 2 0.305 0.5 2\n",
-        "b.txt": "0 0.6 0.4375 0.3 0.75 0.5 0.75 2 0.7 0.1 1\n",
+        "a.txt": "0 0.25 0.3125 0.4 0.5 0.105 0.25625 2 0.31 0.50625 2\n",
+        "b.txt": "0 0.6 0.4375 0.3 0.75 0.505 0.75625 2 0.705 0.10625 1\n",
     },
 }
 

@@ -6,6 +6,7 @@ from PIL import Image
 
 from lineament import LineamentError
 from lineament.datasets.check import check_dataset
+from lineament.datasets.io import write_dataset
 
 HEADER = "image,box_x1,box_y1,box_x2,box_y2,p_x,p_y\na.png,,,,,10,20\n"
 
@@ -76,3 +77,14 @@ def test_only_the_header_is_read_and_exif_applies(read, tmp_path):
 def test_a_point_that_hardly_occurs_is_named(read, caplog):
     check_dataset(read({"x.csv": "image,p_x,p_y,q_x,q_y\n" + "a.png,5,5,,\n" * 30 + "a.png,,,5,5"}))
     assert "points 'q'" in caplog.text
+
+
+def test_images_that_may_only_be_unlabelled_are_no_background(read, samples, caplog, tmp_path):
+    listed = samples["dlib"]["x.xml"].replace("</images>", "<image file='c.png'/></images>")
+    data = read({"x.xml": listed, "c.png": (9, 9)})
+    write_dataset(data, tmp_path / "o.csv")
+    for unsure in (data, read({}, "o.csv")):
+        assert (len(unsure.backgrounds), check_dataset(unsure).backgrounds) == (1, ())
+    assert "c.png has no object, but may only be unlabelled" in caplog.text
+    sure = read({"x.csv": "image,x,y,background\na.png,5,6,0\nc.png,,,1"}, "x.csv")
+    assert check_dataset(sure).backgrounds == (tmp_path / "c.png",)

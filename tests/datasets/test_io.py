@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from lineament import Layout, LineamentError
 from lineament.datasets.dataset import Annotation, Dataset
-from lineament.datasets.io import WRITABLE_FORMATS, format_for, is_input, read_dataset, write_dataset
+from lineament.datasets.io import WRITABLE_FORMATS, format_for, input_files, read_dataset, write_dataset
 from lineament.datasets.output import Output
 
 POINTS = [[[10, 20], [30.5, 40]], [[50, 60], [70, 8]]]
@@ -29,7 +29,7 @@ def predictions(tmp_path, fill):
     names = ["one/x.png", "two/X.jpg", "=cmd é 猫 & 'co'.png", "one/x_2.png"]
     folder = fill(tmp_path / "photos", dict.fromkeys(names, (100, 80)))
     first, second, third, empty = (folder / name for name in names)
-    points = np.array([[1.25, 2], [-3, 40], [99, 79]], np.float32)
+    points = np.array([[1.25, 2], [-1.25, 40], [97, 77]], np.float32)
     gap = np.array([[np.nan, np.nan], [5, 6], [7, 8]], np.float32)
     objects = [(third, points), (first, gap), (first, points + 1), (second, points + 2)]
     annotations = tuple(Annotation(image, shape, (0.0, 1.0, 90.0, 70.0)) for image, shape in objects)
@@ -83,10 +83,11 @@ def test_predictions_survive_every_writable_format(predictions, tmp_path, format
     order = np.argsort([np.nansum(shape) for shape in back.points])[[1, 0, 2, 3]]
     assert_allclose(back.points[order], predictions.points, atol=0.25 if format == "dlib" else 1e-4)
     assert [len(objects) for objects in back.subset(order).by_image().values()] == [1, 2, 1]
-    assert len(back.backgrounds) == 1
+    assert len(back.backgrounds) == (format != "tps")
+    assert (format == "tps") == any("x_2.png" in note for note in notes)
     assert all(image.is_file() for image in back.images())
     if format != "yolo":
-        assert back.images() == predictions.images()
+        assert back.images() == predictions.images()[: 3 if format == "tps" else 4]
     assert (back.layout == predictions.layout) != any("point names" in note for note in notes)
     if format == "tps":
         assert any("boxes" in note for note in notes)
@@ -94,7 +95,7 @@ def test_predictions_survive_every_writable_format(predictions, tmp_path, format
         assert_allclose([a.box for a in back.annotations], [(0, 1, 90, 70)] * 4, atol=1e-4)
 
 
-@each_format
+@pytest.mark.parametrize("format", sorted(WRITABLE_FORMATS.keys() - {"tps"}))
 def test_a_result_without_any_object_is_written(predictions, tmp_path, format):
     write_dataset(replace(predictions, annotations=()), tmp_path / TARGETS[format], format)
     assert any(
@@ -133,7 +134,9 @@ def test_each_extra_is_either_kept_or_reported(predictions, tmp_path, format):
 def test_a_round_trip_keeps_points_names_and_missing_marks(tmp_path_factory, fill, format, data):
     name = st.text("xyXY01_ .é猫<&'\",;=-v#", min_size=1, max_size=4).map(str.strip).filter(bool)
     names = data.draw(st.lists(name, min_size=1, max_size=4, unique=True))
-    point = st.tuples(st.integers(0, 99), st.integers(-9, 79)) | st.just((np.nan, np.nan))
+    # A corner of the image can stand for a missing point, and YOLO holds none outside it.
+    top = 0 if format == "yolo" else -9
+    point = st.tuples(st.integers(1, 99), st.integers(top, 79)) | st.just((np.nan, np.nan))
     shapes = data.draw(
         st.lists(st.lists(point, min_size=len(names), max_size=len(names)), min_size=1, max_size=3)
     )
@@ -158,7 +161,7 @@ def test_overwriting_on_request_spares_the_input(read, samples, tmp_path):
     data = read(samples["pts"] | samples["csv"])
     (tmp_path / "link.csv").symlink_to(tmp_path / "x.csv")
     for source, name in ((data, "boxes.csv"), (read({}, "x.csv"), "link.csv")):
-        with pytest.raises(LineamentError, match="is the input"):
+        with pytest.raises(LineamentError, match="is an input"):
             write_dataset(source, tmp_path / name, overwrite=True)
     for part in (data, data.subset([1])):
         write_dataset(part, tmp_path / "new" / "o.csv", overwrite=True)
@@ -251,4 +254,4 @@ def test_real_files_are_read(data_folder, name, objects, points, layout):
 def test_labels_and_images_are_inputs_but_a_model_beside_them_is_not(read, samples, tmp_path):
     data = read(samples["pts"] | {"model.safetensors": "weights"})
     names = "a.pts", "boxes.csv", "b.png", "model.safetensors", "absent.csv"
-    assert [is_input(tmp_path / name, data) for name in names] == [True, True, True, False, False]
+    assert [tmp_path / name in input_files(data) for name in names] == [True, True, True, False, False]

@@ -17,15 +17,14 @@ def train(
     ] = False,
 ) -> None:
     """Train a model on your own points. After an interruption, the same command resumes."""
-    from lineament.core.errors import require
-    from lineament.core.files import claiming
-    from lineament.datasets.io import is_input, read_dataset
+    from lineament.core.files import claiming, spare_inputs
+    from lineament.datasets.io import input_files, read_dataset
     from lineament.training.train import train as train_model
 
     checkpoint = Path(f"{out}.checkpoint")
     with claiming(out, overwrite=overwrite, inputs=[data, recipe]):
         labelled = read_dataset(data, skip_absent=skip_absent)
-        require(not is_input(out, labelled), f"{out} is part of the training data. Choose another name.")
+        spare_inputs([out], input_files(labelled))
         train_model(labelled, recipe, seed, checkpoint=checkpoint).save(out)
         checkpoint.unlink()
     typer.echo(f"Wrote {out}")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lineament.core.errors import require
+from lineament.core.errors import LineamentError, require
 from lineament.core.files import PathLike
 from lineament.core.types import Array, Floats
 from lineament.datasets.builder import Entry
@@ -18,7 +18,8 @@ from lineament.datasets.syntax.tables import Table, column_key, is_set
 from lineament.datasets.syntax.text import rounded
 
 COLUMNS = ("image", "x1", "y1", "x2", "y2")
-FLAGS = ("ignore", "background")
+FLAGS = ("ignore", "background", "unconfirmed")
+OTHER_UNIT = re.compile(r"(?i)[(\[]?([mcuµμn]m|microns?|inch(es)?|%|percent|pct)[)\]]?")
 _SUMMARY = re.compile(r"(?i)((grand |sub)?totals?|sum|mean|average):?")  # a spreadsheet's last row
 
 
@@ -64,6 +65,8 @@ def row_entries(
     flags = {column_key(others[i]): i for i in others if column_key(others[i]) in FLAGS}
     for origin, row in table:
         is_units = not row[image] and not any(character.isdigit() for cell in row for character in cell)
+        for unit in filter(OTHER_UNIT.fullmatch, (row[i] for i in (*box, *taken) if is_units)):
+            raise LineamentError(f"{origin}: the coordinates are in {unit}. Give pixels.")
         if is_units or _SUMMARY.fullmatch(row[image] or row[0]):
             continue
         require(row[image], f"{origin}: this row names no image. Add its file name.")
@@ -71,8 +74,11 @@ def row_entries(
         known = [value for value in corners if value == value]
         require(len(known) in (0, 4), f"{origin}: the box lacks a value. Give all four or none.")
         labels = {title: row[i] for i, title in others.items() if row[i] and i not in flags.values()}
-        ignore, background = (flag in flags and is_set(row[flags[flag]]) for flag in FLAGS)
-        yield Entry(row[image], origin, (), known or None, labels, ignore=ignore, background=background), row
+        entry = Entry(row[image], origin, (), known or None, labels)
+        entry.ignore, entry.background, entry.unconfirmed = (
+            f in flags and is_set(row[flags[f]]) for f in FLAGS
+        )
+        yield entry, row
 
 
 def table_rows(
@@ -85,7 +91,11 @@ def table_rows(
     """What `row_entries` reads: a header, then rows with `cells` for each annotation and each ignored one."""
     objects = (*data.annotations, *data.ignored)
     labels = list(dict.fromkeys(key for a in objects for key in a.labels))
-    flags = [flag for flag, used in zip(FLAGS, (data.ignored, data.backgrounds), strict=True) if used]
+    flags = [
+        flag
+        for flag, used in zip(FLAGS, (data.ignored, data.backgrounds, data.unconfirmed), strict=True)
+        if used
+    ]
     yield ["image", *box, *titles, *labels, *flags]
     for i, (a, own) in enumerate(zip(objects, cells, strict=True)):
         corners = [""] * len(box) if a.box is None else rounded(a.box)
@@ -93,4 +103,5 @@ def table_rows(
         yield [output.name(a.image), *corners, *own, *(a.labels.get(key, "") for key in labels), *marks]
     for image in data.backgrounds:
         blanks = [""] * (len(box) + len(titles) + len(labels))
-        yield [output.name(image), *blanks, *(int(flag == "background") for flag in flags)]
+        stated = {"background": 1, "unconfirmed": int(image in data.unconfirmed)}
+        yield [output.name(image), *blanks, *(stated.get(flag, 0) for flag in flags)]

@@ -1,18 +1,28 @@
 """What a reader has found so far, and the steps that make a data set of it in every format."""
 
+import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from lineament.core.errors import LineamentError, require
-from lineament.core.layouts import FACE_LAYOUTS, MAX_POINTS
-from lineament.core.types import Array, Box, Floats
+from lineament.core.layouts import FACE_LAYOUTS, MAX_POINTS, Layout
+from lineament.core.types import Array, Floats
+from lineament.datasets.conventions import PIXELS, Convention, moved, moved_boxes, moved_curves
 from lineament.datasets.dataset import Annotation, Dataset, Size
-from lineament.datasets.image_files import find_images, measure, origins, without_absent
-from lineament.datasets.recognition import recognise_layout
+from lineament.datasets.image_files import (
+    absent_images,
+    find_images,
+    read_header,
+    usual_folders,
+    without_absent,
+)
+from lineament.datasets.placeholders import note_on, placeholders
+from lineament.datasets.recognition import mirror_suits, recognise_layout
 from lineament.datasets.syntax.text import natural_order, numbers, shown
 
 MAX_OBJECTS = 2_000_000
@@ -25,7 +35,7 @@ class Entry:
 
     image: str
     origin: str
-    values: Sequence[float] | Array = ()  # x, y, x, y...; none for a box alone
+    values: Sequence[float] | Array = ()  # x, y, x, y... or x, y, z...; none for a box alone
     box: Sequence[float] | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     hidden: Sequence[bool] | Array = ()
@@ -33,25 +43,24 @@ class Entry:
     curves: tuple[Floats, ...] = ()
     ignore: bool = False
     background: bool = False  # not an object, but a statement that the image has none
+    unconfirmed: bool = False  # that statement may only mean that nobody has labelled the image yet
 
 
 class DatasetBuilder:
     """A reader adds entries, and sets the attributes that its format has."""
 
-    def __init__(self, source: Path) -> None:
-        self.source = source
-        home = source if source.is_dir() else source.parent
-        self.folders = [home, home / "images", home / ".." / "images"]  # where image names may start
+    def __init__(self, source: Path, convention: Convention) -> None:
+        self.source, self._convention = source, convention
+        self.folders = usual_folders(source if source.is_dir() else source.parent)
         self.names: Sequence[str] = ()
         self.renamed: Mapping[str, str] = {}
         self.mirror: Sequence[int] | None = None
-        # For coordinates that depend on the image's size: from them and (width, height) to pixels.
-        self.to_pixels: Callable[[Array, Array], Array] | None = None
+        self.dimensions: Literal[2, 3] = 2
         self.notes: list[str] = []
         self._entries: list[Entry] = []
-        self._listed: dict[str, None] = {}
+        self._listed: dict[str, bool] = {}  # whether it is sure to be a background
         self._sizes: dict[str, Size] = {}
-        self._skipped: dict[str, list[str]] = {}
+        self._skipped: dict[str, tuple[str, int]] = {}
         self._name_lists: dict[Sequence[str], Sequence[str]] = {}
 
     def add(self, entry: Entry) -> None:
@@ -60,11 +69,11 @@ class DatasetBuilder:
             require(min(entry.image) >= " ", f"{entry.origin}: {shown(entry.image)} is not a file name.")
         if len(self._entries) == MAX_OBJECTS:
             raise LineamentError(f"{self.source} has over {MAX_OBJECTS:,} objects. Split it.")
-        entry.values = np.array(entry.values, np.float32).reshape(-1, 2)
+        entry.values = np.asarray(entry.values, np.float32).reshape(-1, self.dimensions)
         if entry.background and np.isnan(entry.values).all():
-            self._listed[entry.image] = None
+            self._listed[entry.image] = not entry.unconfirmed
             return
-        entry.hidden = np.array(entry.hidden, bool) if any(entry.hidden) else ()
+        entry.hidden = np.array(entry.hidden, bool) if True in entry.hidden else ()
         if entry.names is not None:
             names = tuple(entry.names)
             if names not in self._name_lists and len(set(names)) < len(names):
@@ -75,9 +84,9 @@ class DatasetBuilder:
             entry.names = self._name_lists.setdefault(names, names)
         self._entries.append(entry)
 
-    def list_image(self, image: str, origin: str) -> None:
-        """The image is a background unless an object names it."""
-        self.add(Entry(image, origin, background=True))
+    def list_image(self, image: str, origin: str, *, done: bool = False) -> None:
+        """The image is a background unless an object names it. `done`: the file says that it was labelled."""
+        self.add(Entry(image, origin, background=True, unconfirmed=not done))
 
     def state_size(self, image: str, width: object, height: object, origin: str) -> None:
         size = numbers([width or 0, height or 0], origin)
@@ -85,45 +94,85 @@ class DatasetBuilder:
             self._sizes[image] = int(size[0]), int(size[1])
 
     def skip(self, what: str, origin: str) -> None:
-        self._skipped.setdefault(what, []).append(origin)
+        first, count = self._skipped.get(what, (origin, 0))
+        self._skipped[what] = first, count + 1
 
     def finish(self, skip_absent: bool) -> Dataset:
+        files = find_images({*self._listed, *(entry.image for entry in self._entries)}, self.folders)
         names = self._point_names()
+        transforms, sizes = self._transforms(files, skip_absent)
+        entries = self._entries
         points, hidden = self._arrays(names)
+        boxes, upward = self._boxes(), self._convention.upward
+        if transforms:
+            own = np.array([transforms[entry.image] for entry in entries]).reshape(-1, 2, 3)
+            points, boxes = moved(own, points, upward).astype(np.float32), moved_boxes(own, boxes)
         names = [self.renamed.get(name, name) for name in names]
         for face in FACE_LAYOUTS:
             if self.mirror is None and set(face.names) == set(names) and len(face) == len(names):
                 order = [names.index(name) for name in face.names]
                 names, points, hidden = face.names, points[:, order], hidden[:, order]
-        files = find_images({*self._listed, *(entry.image for entry in self._entries)}, self.folders)
         kept: list[Annotation] = []
         ignored: list[Annotation] = []
-        for e, shape, marks in zip(self._entries, points, hidden, strict=True):
-            covered = marks if len(e.hidden) and marks.any() else None
-            annotation = Annotation(files[e.image], shape, _box(e), e.labels, e.origin, covered, e.curves)
+        for i, (e, shape) in enumerate(zip(entries, points, strict=True)):
+            box = tuple(boxes[i].tolist()) if e.box else None
+            covered = hidden[i] if len(e.hidden) and hidden[i].any() else None
+            curves = e.curves and moved_curves(transforms[e.image], e.curves, upward)
+            annotation = Annotation(files[e.image], shape, box, e.labels, e.origin, covered, curves)
             (ignored if e.ignore else kept).append(annotation)
-        used = {files[entry.image] for entry in self._entries}
-        try:
-            layout = recognise_layout(names, points[:0], self.mirror)
-        except LineamentError as error:
-            raise LineamentError(f"{self.source}: {error}") from error
-        left_out = (f"{at[0]}: left out {what} ({len(at)} in all)." for what, at in self._skipped.items())
+        layout = self._layout(names, points)
+        used = {files[image] for image in {entry.image for entry in entries}}
+        listed = {files[name]: done for name, done in self._listed.items() if files[name] not in used}
+        left_out = (f"{at}: left out {what} ({count} in all)." for what, (at, count) in self._skipped.items())
         data = Dataset(
             tuple(kept),
             layout,
             str(self.source),
-            backgrounds=tuple(dict.fromkeys(files[name] for name in self._listed if files[name] not in used)),
+            backgrounds=tuple(listed),
             ignored=tuple(ignored),
-            sizes={files[name]: size for name, size in self._sizes.items() if name in files},
+            sizes=sizes,
             notes=(*self.notes, *left_out),
+            unconfirmed=frozenset(image for image, done in listed.items() if not done),
         )
-        if skip_absent or self.to_pixels:
-            reason = "" if skip_absent else ", and this format's coordinates depend on its size"
-            data = without_absent(data, skip=skip_absent, reason=reason)
-        if self.to_pixels:
-            data = _in_pixels(data, self.to_pixels)
-            points = data.points
-        return replace(data, layout=recognise_layout(layout.names, points, self.mirror))
+        return without_absent(data, skip=True) if skip_absent else data
+
+    def _transforms(self, files: Mapping[str, Path], skip: bool) -> tuple[dict[str, Array], dict[Path, Size]]:
+        """From the file's coordinates to ours for each name, if they differ; and the sizes that are known."""
+        sizes = {files[name]: size for name, size in self._sizes.items() if name in files}
+        if (convention := self._convention) == PIXELS:
+            return {}, sizes
+        first = {entry.image: entry.origin for entry in reversed(self._entries)}
+        named = {files[name]: first[name] for name in dict.fromkeys(entry.image for entry in self._entries)}
+        needed = {image: at for image, at in named.items() if convention.needs_size and image not in sizes}
+        if not skip:
+            absent_images(needed, skip=False, reason=", and this format's coordinates depend on its size")
+        transforms = {}
+        for name, origin in first.items():
+            image, stated = files[name], self._sizes.get(name)
+            try:
+                size, orientation = read_header(image, origin)
+                if stated is None or (orientation > 4 and stated == size[::-1]):
+                    sizes[image] = size
+            except LineamentError:
+                if image in needed and os.path.isfile(image):  # noqa: PTH113 (never raises)
+                    raise
+                # The data check reports it, and a conversion can do without.
+                size, orientation = stated or (1, 1), 1
+            transforms[name] = convention.to_pixels(size, orientation, stated)
+        return transforms, sizes
+
+    def _layout(self, names: Sequence[str], points: Floats) -> Layout:
+        try:
+            layout = recognise_layout(names, points, self.mirror, self.dimensions)
+        except LineamentError as error:
+            raise LineamentError(f"{self.source}: {error}") from error
+        plain = layout if self.mirror is None else recognise_layout(names, points, None, self.dimensions)
+        if layout.mirror == plain.mirror or mirror_suits(layout.mirror or (), points):
+            return layout
+        self.notes.append(
+            f"{self.source}: left out flip_idx, since by its pairs a mirrored object is like none in the set."
+        )
+        return plain
 
     def _point_names(self) -> Sequence[str]:
         """The declared names, then any others in natural order; or numbers, for the usual count of points."""
@@ -143,7 +192,8 @@ class DatasetBuilder:
 
     def _arrays(self, names: Sequence[str]) -> tuple[Floats, Array]:
         position = {name: i for i, name in enumerate(names)}
-        points = np.full((len(self._entries), len(names), 2), np.nan, np.float32)
+        positions = {own: np.array([position[name] for name in own], int) for own in self._name_lists}
+        points = np.full((len(self._entries), len(names), self.dimensions), np.nan, np.float32)
         hidden = np.zeros(points.shape[:2], bool)
         for i, entry in enumerate(self._entries):
             if not len(entry.values):
@@ -153,8 +203,8 @@ class DatasetBuilder:
                     f"{entry.origin}: this object has {len(entry.values)} points, but the set has "
                     f"{len(names)}. Give each object every point, and mark those that are missing."
                 )
-            where = slice(None) if entry.names is None else [position[name] for name in entry.names]
-            points[i, where] = entry.values
+            where = slice(None) if entry.names is None else positions[entry.names]
+            points[i, where], entry.values = entry.values, ()
             if len(entry.hidden):
                 hidden[i, where] = entry.hidden
         missing = np.isnan(points)
@@ -163,31 +213,22 @@ class DatasetBuilder:
                 f"{self._entries[i].origin}: point {shown(names[point])} has only one of x and y. "
                 "Give both or neither."
             )
-        return points, hidden & ~missing[..., 0]
+        if (unplaced := placeholders(points)).any():
+            self.notes.append(note_on(points, unplaced, [entry.origin for entry in self._entries]))
+        placed = ~(missing[..., 0] | unplaced)
+        points[~placed] = np.nan
+        if self.dimensions == 3 and not np.nan_to_num(points[..., 2]).any():  # a flat picture in a 3-D tool
+            self.dimensions, points = 2, points[..., :2]
+            for entry in self._entries:
+                entry.curves = tuple(curve[:, :2] for curve in entry.curves)
+        for i, point in np.argwhere(placed & np.isnan(points[..., -1]))[:1]:
+            raise LineamentError(
+                f"{self._entries[i].origin}: point {shown(names[point])} has no z. Give all a z, or none."
+            )
+        return points, hidden & placed
 
-
-def _box(entry: Entry) -> Box | None:
-    if entry.box is None:
-        return None
-    if any(value != value for value in entry.box):
-        raise LineamentError(f"{entry.origin}: the box lacks a value. Give all four or none.")
-    x1, y1, x2, y2 = entry.box
-    return x1, y1, x2, y2
-
-
-def _in_pixels(data: Dataset, to_pixels: Callable[[Array, Array], Array]) -> Dataset:
-    named, objects = origins(data), data.annotations
-    sizes = {image: measure(image, named[image]) for image in data.by_image()}
-    own = np.reshape([sizes[a.image] for a in objects], (-1, 1, 2))
-    points = to_pixels(data.points, own).astype(np.float32)
-    boxes = to_pixels(np.reshape([a.box or (0, 0, 0, 0) for a in objects], (-1, 2, 2)), own).reshape(-1, 4)
-    placed = (
-        replace(
-            a,
-            points=shape,
-            box=a.box and tuple(box),
-            curves=tuple(to_pixels(curve, size).astype(np.float32) for curve in a.curves),
-        )
-        for a, shape, box, size in zip(objects, points, boxes.tolist(), own, strict=True)
-    )
-    return replace(data, annotations=tuple(placed), sizes=sizes)
+    def _boxes(self) -> Array:
+        boxes = np.array([entry.box or (0, 0, 0, 0) for entry in self._entries], float).reshape(-1, 4)
+        for i in np.flatnonzero(np.isnan(boxes).any(1))[:1]:
+            raise LineamentError(f"{self._entries[i].origin}: the box lacks a value. Give all four or none.")
+        return boxes

@@ -17,12 +17,12 @@ class Annotation:
     """One object. Coordinates are pixels of the upright image, counted from 0."""
 
     image: Path
-    points: Floats  # (n, 2); NaN where a point is missing
+    points: Floats  # (n, 2), or (n, 3) with z in pixels, smaller nearer; NaN where a point is missing
     box: Box | None = None
     labels: Mapping[str, str] = field(default_factory=dict)  # further columns, such as a pose class
     origin: str = ""  # "file:line", for messages
     hidden: Array | None = None  # (n,) booleans: placed although something covers it
-    curves: tuple[Floats, ...] = ()  # TPS outlines, each (m, 2); carried along, not trained on
+    curves: tuple[Floats, ...] = ()  # TPS outlines, each like `points`; carried along, not trained on
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +36,17 @@ class Dataset:
     ignored: tuple[Annotation, ...] = ()  # boxes that count neither as an object nor as background
     sizes: Mapping[Path, Size] = field(default_factory=dict)  # of the images, where known already
     notes: tuple[str, ...] = ()  # one sentence for each thing that reading left out
+    unconfirmed: frozenset[Path] = frozenset()  # the backgrounds that may only be waiting for their labels
+    joined: tuple[str, ...] = ()  # the sources, where there are several
 
     def __len__(self) -> int:
         return len(self.annotations)
 
     @property
     def points(self) -> Floats:
-        """(objects, n, 2)."""
-        return np.array([a.points for a in self.annotations], np.float32).reshape(-1, len(self.layout), 2)
+        """(objects, n, the layout's dimensions)."""
+        points = np.array([a.points for a in self.annotations], np.float32)
+        return points.reshape(len(self), len(self.layout), self.layout.dimensions)
 
     def by_image(self) -> dict[Path, list[int]]:
         """The positions of each image's annotations, with images in order of first appearance."""

@@ -38,6 +38,16 @@ class Drawing:
     boxes: list[Mark] = field(default_factory=list)
 
 
+def turned_box(box: Sequence[float], degrees: float, pivot: Sequence[float] | None = None) -> list[float]:
+    """The upright box round one that is turned clockwise about the pivot, by default its middle."""
+    if not degrees:
+        return list(box)
+    corners = np.array([complex(x, y) for x in box[::2] for y in box[1::2]])
+    centre = corners.mean() if pivot is None else complex(*pivot)
+    corners = (corners - centre) * np.exp(1j * np.radians(degrees)) + centre
+    return [float(end(part)) for end in (min, max) for part in (corners.real, corners.imag)]
+
+
 def add_drawings(drawings: Sequence[Drawing], builder: DatasetBuilder) -> None:
     marks = [mark for drawing in drawings for mark in drawing.points]
     if not builder.names:

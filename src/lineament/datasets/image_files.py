@@ -4,15 +4,24 @@ import os
 import posixpath
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
+from lineament.core.decoding import opened
 from lineament.core.errors import LineamentError, require
-from lineament.core.images import IMAGE_SUFFIXES, image_size
+from lineament.core.images import IMAGE_SUFFIXES
 from lineament.datasets.dataset import Dataset, Size
+
+_PNG_EXIF = {"exif", "Raw profile type exif", "XML:com.adobe.xmp"}
+
+
+class Header(NamedTuple):
+    size: Size  # when upright
+    orientation: int = 1  # EXIF's
 
 
 def files_in(source: Path, suffixes: Collection[str], most: int | None = None) -> list[Path]:
@@ -36,6 +45,11 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def usual_folders(home: Path) -> list[Path]:
+    """Where the names in a label file of this folder may start."""
+    return [home, home / "images", home / ".." / "images"]
+
+
 def find_images(names: Collection[str], folders: Sequence[Path]) -> dict[str, Path]:
     """The file for each name. An absent one keeps its written place."""
     found, home = existing_images(names, folders), folders[0].resolve()
@@ -49,15 +63,16 @@ def _plain(name: str) -> str:
 def existing_images(names: Collection[str], folders: Sequence[Path]) -> dict[str, Path]:
     """The file for each name that has one, from the first folder that has it.
 
-    Letter case and the suffix may differ or be left out. So may the folders, which are often those of
-    another computer, unless they are all that tells two names apart.
+    Letter case and the suffix may differ or be left out. So may the outer folders, which are often those of
+    another computer, unless they are here too or are all that tells two names apart.
     """
     roots = [folder.resolve() for folder in folders]
+    listing = cache(lambda folder: sorted(_listing(folder)))
 
     @cache
     def index(folder: Path) -> dict[str, list[str]]:
         files: dict[str, list[str]] = {}
-        for file in sorted(_listing(folder)):
+        for file in listing(folder):
             stem, suffix = posixpath.splitext(folded(file))
             for key in (stem + suffix, stem) if suffix in IMAGE_SUFFIXES else (stem + suffix,) * bool(suffix):
                 files.setdefault(key, []).append(file)
@@ -65,7 +80,17 @@ def existing_images(names: Collection[str], folders: Sequence[Path]) -> dict[str
 
     @cache
     def places(written: str) -> list[Path]:
-        return [Path(os.path.normpath(root / written)) for root in roots]
+        """The folders that exist under this path."""
+        outer, last = posixpath.split(written)
+        if not last:
+            return [Path(written)] if written else roots
+        found = []
+        for folder in places(outer):
+            alike = (name for name in listing(folder) if folded(name) == folded(last))
+            place = Path(os.path.normpath(folder / last))
+            place = place if os.path.isdir(place) else folder / next(alike, last)  # noqa: PTH112
+            found += [place] * os.path.isdir(place)  # noqa: PTH112 (never raises)
+        return found
 
     def look_up(written: str, file: str) -> Path | None:
         key = folded(file)
@@ -78,10 +103,24 @@ def existing_images(names: Collection[str], folders: Sequence[Path]) -> dict[str
                 return folder / (file if file in matches else matches[0])
         return None
 
-    plain = {name: posixpath.split(_plain(name)) for name in names}
-    uses = Counter(folded(file) for _, file in set(plain.values()))
+    def longest_end(written: str) -> str:
+        """As much of the path's end as exists here. The root and the level above always do."""
+        parts = written.split("/")
+        ends = ("/".join(parts[i:]) for i in range(len(parts) * (parts[-1] not in ("", ".."))))
+        return next(filter(places, ends), "")
+
+    plain = {
+        name: posixpath.split(_plain(name)) for name in names if name.count("/") + name.count("\\") < 100
+    }
+    ends = {folder: longest_end(folder) for folder, _ in plain.values()}
+    # If day1 is here, then day2 was not flattened into the folder above: it is absent.
+    here = {posixpath.dirname(folder) for folder, end in ends.items() if end}
+    ends = {
+        folder: end or (folder if posixpath.dirname(folder) in here else "") for folder, end in ends.items()
+    }
+    uses = Counter((ends[folder], folded(file)) for folder, file in set(plain.values()))
     found = {
-        name: look_up(folder, file) or (look_up("", file) if folder and uses[folded(file)] == 1 else None)
+        name: look_up(folder, file) or (uses[ends[folder], folded(file)] == 1 and look_up(ends[folder], file))
         for name, (folder, file) in plain.items()
     }
     return {name: image for name, image in found.items() if image}
@@ -93,24 +132,32 @@ def origins(data: Dataset) -> dict[Path, str]:
     return {image: first.get(image) or data.source or "The data set" for image in data.images()}
 
 
-def without_absent(data: Dataset, *, skip: bool, reason: str = "") -> Dataset:
-    """The data whose images exist. The rest is an error, unless the user asked to `skip` it."""
-    named = origins(data)
+def absent_images(named: Mapping[Path, str], *, skip: bool, reason: str = "") -> tuple[set[Path], list[str]]:
+    """The images that do not exist, and a note. They are an error, unless the user asked to `skip`."""
     absent = [image for image in named if not os.path.isfile(image)]  # noqa: PTH113 (never raises)
     if not absent:
-        return data
+        return set(), []
     others = f", like {len(absent) - 1} more" if len(absent) > 1 else ""
     problem = f"{named[absent[0]]}: the image {str(absent[0])!r:.300} is absent{others}"
     require(
         skip, f"{problem}{reason}. Put it there, or skip such entries with --skip-absent (skip_absent=True)."
     )
     require(len(absent) < len(named), f"{problem}, so nothing is left. Put the images there.")
-    return replace(data.within(named.keys() - absent), notes=(*data.notes, f"{problem}; skipped."))
+    return set(absent), [f"{problem}; skipped."]
 
 
-def measure(image: Path, origin: str) -> Size:
-    """The size in the image's header. A failure says which entry names the image."""
+def without_absent(data: Dataset, *, skip: bool) -> Dataset:
+    absent, notes = absent_images(named := origins(data), skip=skip)
+    return replace(data.within(named.keys() - absent), notes=(*data.notes, *notes)) if absent else data
+
+
+def read_header(image: Path, origin: str) -> Header:
+    """A failure says which entry names the image."""
     try:
-        return image_size(image)
+        with opened(image) as picture:
+            size = picture.size()
+            # Asking a PNG that has no orientation would decode it.
+            plain = picture.image.format == "PNG" and _PNG_EXIF.isdisjoint(picture.image.info)
+            return Header(size, 1 if plain else picture.orientation())
     except LineamentError as error:
         raise LineamentError(f"{origin}: {error}") from error

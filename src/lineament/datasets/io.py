@@ -2,20 +2,22 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from lineament.core.errors import LineamentError, require
-from lineament.core.files import PathLike, replacing
+from lineament.core.files import PathLike, check_output, replacing, spare_inputs
 from lineament.datasets.builder import DatasetBuilder
 from lineament.datasets.check import check_shapes
 from lineament.datasets.dataset import Annotation, Dataset
 from lineament.datasets.formats import FORMATS, WRITERS, Format
 from lineament.datasets.image_files import files_in
+from lineament.datasets.joining import join_datasets
 from lineament.datasets.losses import within_format
 from lineament.datasets.output import Output, adding_to, is_text
 from lineament.datasets.syntax.text import read_text
@@ -35,18 +37,23 @@ def _reporting() -> Iterator[None]:
 
 
 @_reporting()
-def read_dataset(path: PathLike, *, skip_absent: bool = False) -> Dataset:
-    """The annotations in a file or folder, whose format is recognised.
+def read_dataset(path: PathLike | Iterable[PathLike], *, skip_absent: bool = False) -> Dataset:
+    """The annotations in a file or folder, whose format is recognised; or those of several, joined.
 
     Images may be absent unless the format needs their size. `skip_absent` leaves such entries out.
     """
+    paths = [path] if isinstance(path, str | bytes) or not isinstance(path, Iterable) else path
+    return join_datasets([_read(one, skip_absent) for one in paths])
+
+
+def _read(path: Any, skip_absent: bool) -> Dataset:
     require(isinstance(path, str | os.PathLike), f"Name a label file or folder, not {path!r:.80}.")
     source = Path(path)
     require(source.exists(), f"Cannot read {source}: there is no such file or folder.")
     source, format = _find_labels(source) if source.is_dir() else (source, _recognise(source))
     if format is None:
         raise LineamentError(f"{source} holds no labels in a known format. Name one of: {_KNOWN}.")
-    builder = DatasetBuilder(source)
+    builder = DatasetBuilder(source, format.convention)
     format.read(source, builder)
     return builder.finish(skip_absent)
 
@@ -104,9 +111,7 @@ def check_target(path: PathLike, format: str | None = None, *, overwrite: bool =
             target.suffix.lower() in suffixes,
             f"Cannot write {path} as {name}. End its name in {suffixes[0]}.",
         )
-        require(
-            overwrite or not os.path.lexists(target), f"{path} exists. Name a new file, or remove it first."
-        )
+        check_output(target, overwrite=overwrite)
         return name
     folder, index = _folder_and_index(target, name)
     require(folder.is_dir() or not os.path.lexists(folder), f"{folder} is a file. Name a new folder.")
@@ -133,57 +138,51 @@ def write_dataset(
     replace an older one, though never the data's own source. Folders are only ever added to.
     """
     target = Path(path)
-    if is_input(target, data):
-        raise LineamentError(f"Cannot write {path}: it is the input. Name a new file.")
+    spare_inputs([target], input_files(data))
     name = check_target(target, format, overwrite=overwrite)
     check_shapes(data)
     for point in data.layout.names:
         require(
             point.strip() and is_text(point), f"A label file cannot hold the point name {point!r}. Rename it."
         )
-    count = len(data.layout)
+    shape = len(data.layout), data.layout.dimensions
     used = {a.image for a in (*data.annotations, *data.ignored)}
     data = replace(
         data,
-        annotations=tuple(_tidy(a, count) for a in data.annotations),
-        ignored=tuple(_tidy(a, count) for a in data.ignored),
+        annotations=tuple(_tidy(a, shape) for a in data.annotations),
+        ignored=tuple(_tidy(a, shape) for a in data.ignored),
         backgrounds=tuple(Path(image) for image in dict.fromkeys(data.backgrounds) if image not in used),
     )
     data, notes = within_format(data, WRITERS[name], FORMATS[name].title)
-    with _staged(target, name) as (file, home):
+    with _staged(target, name, overwrite) as (file, home):
         output = Output(data, file, home)
         WRITERS[name].write(data, output)
     return notes + output.notes
 
 
-def is_input(file: Path, data: Dataset) -> bool:
-    """Whether writing the file would destroy the data's labels or one of its images."""
-    if not file.is_file():
-        return False
-    named = {data.source, *(a.origin.rpartition(":")[0] for a in data.annotations)} - {""}
-    like_labels = file.suffix.lower() in _SUFFIXES
-    return any(
-        source.samefile(file) or (like_labels and source.samefile(file.parent))
-        for source in (*map(Path, named), *map(Path, data.images()))
-        if source.exists()
-    )
+def input_files(data: Dataset) -> Iterator[Path]:
+    """The data's label files and images, which no output may replace."""
+    named = {*data.joined, data.source, *(a.origin.rpartition(":")[0] for a in data.annotations)} - {""}
+    for source in named:
+        yield from files_in(Path(source), _SUFFIXES) if os.path.exists(source) else ()  # noqa: PTH110
+    yield from map(Path, data.images())
 
 
-def _tidy(a: Annotation, count: int) -> Annotation:
+def _tidy(a: Annotation, shape: tuple[int, int]) -> Annotation:
     """The annotation as a reader would have made it: a point or a box is whole or missing."""
-    points = np.array(a.points, np.float32).reshape(count, 2)
+    points = np.array(a.points, np.float32).reshape(shape)
     points[np.isnan(points).any(1)] = np.nan
     box = a.box if a.box is not None and np.isfinite(a.box).all() else None
     return Annotation(Path(a.image), points, box, a.labels, a.origin, a.hidden, a.curves)
 
 
 @contextmanager
-def _staged(target: Path, name: str) -> Iterator[tuple[Path, Path]]:
+def _staged(target: Path, name: str, overwrite: bool) -> Iterator[tuple[Path, Path]]:
     """The scratch file to fill, and the folder in which it will end up."""
     if WRITERS[name].index:
         folder, index = _folder_and_index(target, name)
         with adding_to(folder) as scratch:
             yield scratch / index, folder
     else:
-        with replacing(target) as file:
+        with replacing(target, overwrite=overwrite) as file:
             yield file, target.parent

@@ -4,22 +4,26 @@ from dataclasses import replace
 
 from lineament.core.layouts import Layout
 from lineament.datasets.dataset import Annotation, Dataset
-from lineament.datasets.output import Writer, is_text
+from lineament.datasets.output import Writer, few, is_text
 from lineament.datasets.recognition import is_numbered, recognise_layout
 
 
 def within_format(data: Dataset, writer: Writer, title: str) -> tuple[Dataset, list[str]]:
     """The data without the labels and boxes that the writer cannot hold, and a sentence for each loss."""
     lost_labels: dict[str, None] = {}
+    flat = data.layout.dimensions == 3 and "z" not in writer.keeps
 
     def trimmed(annotation: Annotation) -> Annotation:
         labels = {str(key): str(value) for key, value in annotation.labels.items()}
         kept = {k: v for k, v in labels.items() if is_text(k + v) and writer.keeps_label(k, v)}
         lost_labels.update(dict.fromkeys(key for key in labels if key not in kept))
+        if flat:
+            annotation = replace(annotation, points=annotation.points[:, :2])
         return annotation if kept == annotation.labels else replace(annotation, labels=kept)
 
     result = replace(
         data,
+        layout=replace(data.layout, dimensions=2) if flat else data.layout,
         annotations=tuple(map(trimmed, data.annotations)),
         ignored=tuple(map(trimmed, data.ignored)) if "ignored" in writer.keeps else (),
     )
@@ -35,6 +39,8 @@ def within_format(data: Dataset, writer: Writer, title: str) -> tuple[Dataset, l
             any(a.hidden is not None and a.hidden.any() for a in objects),
             "the marks of hidden points",
         ),
+        "z": (flat, "the points' z"),
+        "backgrounds": (data.backgrounds, f"the images without an object ({few(data.backgrounds)})"),
         "curves": (any(a.curves for a in objects), "the curves"),
         "ignored": (data.ignored, "the boxes marked to be ignored"),
         "labels": (lost_labels, f"the labels {', '.join(map(repr, list(lost_labels)[:20]))}"),

@@ -1,10 +1,9 @@
 """What a writer is given: files to fill, and the images as seen from where those files will stand."""
 
 import os
-import secrets
 import shutil
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,9 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from lineament.core.errors import LineamentError, require
+from lineament.core.files import hidden, locking, writing
 from lineament.core.types import Array
-from lineament.datasets.dataset import Annotation, Dataset, Size
-from lineament.datasets.image_files import folded, measure, origins
+from lineament.datasets.conventions import Convention, as_written
+from lineament.datasets.dataset import Annotation, Dataset
+from lineament.datasets.image_files import Header, folded, origins, read_header
 from lineament.shapes.geometry import bounding_box
 
 
@@ -35,6 +36,7 @@ class Output:
                 return folder.resolve()
 
         self._route = route
+        self._headers: dict[Path, Header | None] = {}
 
     def write(self, lines: Iterable[str], name: str | None = None) -> None:
         with self.beside(name or self.file.name).open("w", encoding="utf-8", newline="\n") as file:
@@ -52,23 +54,30 @@ class Output:
             raise LineamentError(f"A label file cannot name the image {name!r}. Rename it.")
         return f"./{name}" if name[0] in "=+-@'# " else name
 
-    def size(self, image: Path) -> Size | None:
+    def header(self, image: Path) -> Header | None:
         """From the image, or else as the data set states it."""
-        return measure(image, self._origins[image]) if image.is_file() else self._stated.get(image)
+        if image not in self._headers:
+            stated = Header(self._stated[image]) if image in self._stated else None
+            self._headers[image] = read_header(image, self._origins[image]) if image.is_file() else stated
+        return self._headers[image]
 
-    def needed_size(self, image: Path) -> Size:
-        if size := self.size(image):
-            return size
-        raise LineamentError(
-            f"{self._origins[image]}: the image {image} is absent, and this format's coordinates depend on "
-            "its size. Put it there, or skip such entries with --skip-absent (skip_absent=True)."
-        )
+    def counted(self, annotation: Annotation, convention: Convention) -> Annotation:
+        """The annotation as this convention counts."""
+        image, header = annotation.image, None
+        with suppress(*[LineamentError] * (not convention.needs_size)):
+            header = self.header(image)
+        if not header and convention.needs_size:
+            raise LineamentError(
+                f"{self._origins[image]}: the image {image} is absent, and this format's coordinates depend "
+                "on its size. Put it there, or skip such entries with --skip-absent (skip_absent=True)."
+            )
+        return as_written(annotation, convention.to_pixels(*header or Header((1, 1))), convention.upward)
 
 
 @dataclass(frozen=True)
 class Writer:
     write: Callable[[Dataset, Output], None]
-    keeps: tuple[str, ...]  # of: names, mirror, boxes, hidden, curves, ignored
+    keeps: tuple[str, ...]  # of: names, mirror, boxes, hidden, curves, ignored, backgrounds, z
     keeps_label: Callable[[str, str], object]
     index: str = ""  # for a format that is a folder, the name of its main file
 
@@ -78,6 +87,12 @@ def is_text(text: str) -> bool:
     return text.isprintable() or all(
         " " <= c < "\ud800" or "\ue000" <= c < "\ufffe" or c > "\uffff" for c in text
     )
+
+
+def few(images: Sequence[Path]) -> str:
+    """The first names, for a message."""
+    more = f" and {len(images) - 5:,} more" * (len(images) > 5)
+    return ", ".join(image.name for image in images[:5]) + more
 
 
 def objects_by_image(data: Dataset) -> dict[Path, list[tuple[Annotation, bool]]]:
@@ -93,7 +108,7 @@ def box_of(annotation: Annotation) -> Array:
     """For formats that demand a box: the object's own, or else one round its points, or else zeros."""
     if annotation.box is not None:
         return np.array(annotation.box, float)
-    box = bounding_box(annotation.points).astype(float)
+    box = bounding_box(annotation.points[:, :2]).astype(float)
     box[2:] = np.maximum(box[2:], box[:2] + 1)
     return np.nan_to_num(box)
 
@@ -105,11 +120,11 @@ def visibility(annotation: Annotation) -> Array:
     )
 
 
-def distinct_stems(images: Iterable[Path]) -> list[str]:
+def distinct_stems(images: Iterable[Path], taken: Iterable[str] = ()) -> list[str]:
     """A file stem for each: its own, with _2, _3... for repeats. They differ on any file system."""
     wanted = [image.stem.lstrip(". ") or "image" for image in images]
-    taken = set(map(folded, wanted))
-    last: dict[str, int] = {}
+    last = dict.fromkeys(map(folded, taken), 1)
+    taken = {*last, *map(folded, wanted)}
     stems = []
     for stem in wanted:
         key = folded(stem)
@@ -124,24 +139,26 @@ def distinct_stems(images: Iterable[Path]) -> list[str]:
 def adding_to(folder: Path) -> Iterator[Path]:
     """Yield a scratch folder whose contents join `folder` if the block succeeds. They replace nothing."""
     target = folder.resolve()
-    scratch = (target if target.is_dir() else target.parent) / f".{secrets.token_hex(6)}.partial"
+    # In a folder that exists, everything stays inside it: the one above may not be ours to write.
+    place = target / "labels" if target.is_dir() else target
+    scratch = hidden(place, "adding")
     moved: list[Path] = []
-    try:
-        scratch.mkdir(parents=True)
-        yield scratch
-        if not target.is_dir():
-            scratch.rename(target)
-            return
-        present = {folded(path.name) for path in target.iterdir()}
-        paths = list(scratch.iterdir())
-        for path in paths:
-            require(folded(path.name) not in present, f"{folder / path.name} exists. Name a new folder.")
-        for path in paths:
-            moved.append(path.rename(target / path.name))
-        moved.clear()
-    except OSError as error:
-        raise LineamentError(f"Cannot write {folder}: {error.strerror or error}.") from error
-    finally:
-        for path in moved:
-            path.rename(scratch / path.name)
-        shutil.rmtree(scratch, ignore_errors=True)
+    with locking(place), writing(folder):
+        try:
+            shutil.rmtree(scratch, ignore_errors=True)  # of a run that was killed
+            scratch.mkdir()
+            yield scratch
+            if not target.is_dir():
+                scratch.rename(target)
+                return
+            present = {folded(path.name) for path in target.iterdir()}
+            paths = list(scratch.iterdir())
+            for path in paths:
+                require(folded(path.name) not in present, f"{folder / path.name} exists. Name a new folder.")
+            for path in paths:
+                moved.append(path.rename(target / path.name))
+            moved.clear()
+        finally:
+            for path in moved:
+                path.rename(scratch / path.name)
+            shutil.rmtree(scratch, ignore_errors=True)

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
 from lineament.core.layouts import FACE_LAYOUTS, Layout
 from lineament.core.types import Array
-from lineament.shapes.geometry import as_complex
+from lineament.shapes.geometry import apply, as_complex, fit_similarity
 
-_SAMPLE = 2000
+_SAMPLE, _COMPARED = 2000, 100
 # The words anywhere, as in "leftear"; the letters only on their own, as in "ear_l", "LEar" and "earL".
 _SIDE = re.compile(r"(?i:left|right)|(?<![A-Za-z])[lr](?![a-z])|(?<![A-Z])[LR](?![a-z]|[A-Z](?![a-z]))")
 _OTHER_SIDE = {"left": "right", "right": "left", "l": "r", "r": "l"}
@@ -22,8 +24,10 @@ def is_numbered(names: Sequence[str]) -> bool:
     )
 
 
-def recognise_layout(names: Sequence[str], points: Array, mirror: Sequence[int] | None = None) -> Layout:
-    """The layout of (objects, n, 2) points with these names, and with the mirror pairs that a file states."""
+def recognise_layout(
+    names: Sequence[str], points: Array, mirror: Sequence[int] | None = None, dimensions: Literal[2, 3] = 2
+) -> Layout:
+    """The layout of (objects, n, dimensions) points with these names, and the mirror pairs of a file."""
     layout = Layout(tuple(names), mirror=_mirror_from_names(names))
     for face in FACE_LAYOUTS:
         if face.names == layout.names or (
@@ -31,9 +35,32 @@ def recognise_layout(names: Sequence[str], points: Array, mirror: Sequence[int] 
         ):
             layout = face
     # Some tools write 0, 1, 2... when they do not know the pairs.
-    if mirror is None or tuple(mirror) == layout.mirror or (layout.mirror and list(mirror) == sorted(mirror)):
-        return layout
-    return Layout(tuple(names), mirror=tuple(mirror))
+    if not (
+        mirror is None or tuple(mirror) == layout.mirror or (layout.mirror and list(mirror) == sorted(mirror))
+    ):
+        layout = Layout(tuple(names), mirror=tuple(mirror))
+    return layout if dimensions == layout.dimensions else replace(layout, dimensions=dimensions)
+
+
+def mirror_suits(mirror: Sequence[int], points: Array) -> bool:
+    """Whether objects mirrored by these pairs are about as like the set's as those are like each other."""
+    counts = np.isfinite(points[..., 0]).sum(1)
+    shapes = points[counts >= max(3, 0.7 * counts.max(initial=0)), :, :2]
+    shapes = shapes[:: len(shapes) // _COMPARED + 1].astype(float)
+    if len(shapes) < 3:
+        return True
+
+    def misses(shape: Array, others: Array) -> Array:
+        """Each point's distance in the object that fits best, in radii of the shape."""
+        apart = np.linalg.norm(apply(fit_similarity(others, shape), others) - shape, axis=-1)
+        known = np.isfinite(apart)
+        cost = np.where(known.sum(1) >= 0.7 * known.sum(1).max(), np.nansum(apart**2, 1), np.inf)
+        return apart[cost.argmin()] / max(np.sqrt(np.nanvar(shape, axis=0).sum()), 1e-9)
+
+    pairs = [(shape, np.delete(shapes, i, 0)) for i, shape in enumerate(shapes)]
+    usual = np.ma.masked_invalid([misses(shape, others) for shape, others in pairs])
+    mirrored = np.ma.masked_invalid([misses(shape[list(mirror)] * [-1, 1], shapes) for shape, _ in pairs])
+    return not (np.ma.median(mirrored, 0) > 3 * np.ma.median(usual, 0) + 0.2).filled(False).any()
 
 
 def _mirror_from_names(names: Sequence[str]) -> tuple[int, ...] | None:

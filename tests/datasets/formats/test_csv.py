@@ -29,7 +29,9 @@ def test_tables_as_people_save_them(read, tmp_path, text):
     assert data.images() == [tmp_path / "a.png"]
 
 
-@pytest.mark.parametrize("box", ["x1,y1,x2,y2", "xmin,ymin,xmax,ymax", "bbox_x,bbox_y,bbox_w,bbox_h"])
+@pytest.mark.parametrize(
+    "box", ["x1,y1,x2,y2", "xmin,ymin,xmax,ymax", "bbox_x,bbox_y,bbox_w,bbox_h", "x,y,w,h"]
+)
 def test_box_columns_are_not_points(read, box):
     data = read({"x.csv": f"image,{box},p_x,p_y\na.png,0,0,8,9,1,2"})
     assert (data.layout.names, data.annotations[0].box) == (("p",), (0, 0, 8, 9))
@@ -55,6 +57,10 @@ def test_empty_cells_and_invisible_points_are_missing(read):
         ('image,x,y\na.png,"1,234",5', ":2: the comma in '1,234'"),
         ("image;x;y\na.png;1.234;5,5", ":2: the comma in '5,5'"),
         ("image,p_x,p_y,q_x\na.png,1,2,3", ":1: 'q_x' needs one x and one y"),
+        ("image,x (mm),y (mm)\na.png,1,2", ":1: the coordinates are in mm"),
+        ("image,p_x_pct,p_y_pct\na.png,1,2", ":1: the coordinates are in pct"),
+        ("image,x,y\n,mm,mm\na.png,1,2", ":2: the coordinates are in mm"),
+        ("image,x,y\n" + "a.png,1,2\nb.png,1,2\nc.png,1,2\n" * 4, ":2: each image has 4 rows"),
         ("a.png,1,2", ": found no header"),
     ],
 )
@@ -82,3 +88,19 @@ def test_no_written_cell_is_a_formula(read, tmp_path):
 
 def test_a_carriage_return_in_a_cell_does_not_start_a_row():
     assert list(csv_lines([["a\r=1+1", 1.5], ["b", float("nan")]])) == ['"a\r=1+1",1.5\n', "b,\n"]
+
+
+def test_numbered_points_with_a_gap_are_no_box(read):
+    data = read({"x.csv": "image,x1,y1,x2,y2,x4,y4\na.png,1,2,3,4,5,6"})
+    assert (data.layout.names, data.annotations[0].box) == (("1", "2", "4"), None)
+
+
+def test_rows_of_one_point_gather_by_object_and_keep_their_marks(read):
+    rows = "a.png,1,p,1,2,1\na.png,2,p,5,6,1\na.png,2,q,7,8,0\na.png,1,q,3,4,1"
+    data = read({"x.csv": f"image,object,landmark,x,y,visible\n{rows}"})
+    np.testing.assert_array_equal(data.points, [[[1, 2], [3, 4]], [[5, 6], [np.nan] * 2]])
+
+
+def test_the_size_of_the_labelled_image_is_kept_for_the_check(read, tmp_path):
+    data = read({"x.csv": "image,image_width,image_height,x,y\na.png,50,40,1,2"})
+    assert data.sizes == {tmp_path / "a.png": (50, 40)}

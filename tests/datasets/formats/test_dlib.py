@@ -30,11 +30,20 @@ def test_dlib_reads_a_written_face_in_order_and_saves_it_with_its_names(tmp_path
     dlib = pytest.importorskip("dlib")
     points = np.arange(136, dtype=np.float32).reshape(68, 2)
     write_dataset(
-        Dataset((Annotation(tmp_path / "a.png", points, (1, 2, 30, 40)),), FACE_68), tmp_path / "o.xml"
+        Dataset((Annotation(tmp_path / "R&D's.png", points, (1, 2, 30, 40)),), FACE_68), tmp_path / "o.xml"
     )
     loaded = dlib.image_dataset_metadata.load_image_dataset_metadata(str(tmp_path / "o.xml"))
+    assert loaded.images[0].filename == "R&D's.png"
     box = loaded.images[0].boxes[0]
     assert box.rect == dlib.rectangle(1, 2, 30, 40)
     assert [[box.parts[name].x, box.parts[name].y] for name in sorted(box.parts)] == points.tolist()
     dlib.image_dataset_metadata.save_image_dataset_metadata(loaded, str(tmp_path / "again.xml"))
     assert read_dataset(tmp_path / "again.xml").layout is FACE_68
+
+
+@pytest.mark.parametrize("name", ["R&D;1.png", "O'Brien's 2.png"])
+def test_what_dlib_saves_without_escaping_is_read(read, tmp_path, name):
+    parts = "<part name='0' x='1' y='2'/><part name='1' x='2147483647' y='2147483647'/>"
+    box = f"<box top='0' left='0' width='5' height='5'>{parts}</box>"
+    data = read({"x.xml": f"<dataset><image file='{name}' width='9' height='9'>{box}</image></dataset>"})
+    assert (data.images(), data.points.tolist()) == ([tmp_path / name], [[[1, 2]]])

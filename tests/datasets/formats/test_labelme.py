@@ -27,7 +27,7 @@ def fishes(first, second):
     ]
 
 
-POINTS = [[[1, 1], [2, 2]], [[11, 11], [12, 12]]]
+POINTS = [[[0.5, 0.5], [1.5, 1.5]], [[10.5, 10.5], [11.5, 11.5]]]
 
 
 def test_points_gather_by_group_and_share_no_box(read):
@@ -44,7 +44,7 @@ def test_points_without_a_group_gather_by_box(read):
         drawing(*fishes(None, None), ("fish", None, (5, 5), (0, 0)), ("fish", None, (10, 10), (15, 15)))
     )
     assert data.points.tolist() == POINTS
-    assert [a.box for a in data.annotations] == [(0, 0, 5, 5), (10, 10, 15, 15)]
+    assert [a.box for a in data.annotations] == [(-0.5, -0.5, 4.5, 4.5), (9.5, 9.5, 14.5, 14.5)]
 
 
 @pytest.mark.parametrize(("group", "message"), [(None, "cannot tell which object"), (1, "twice")])
@@ -57,3 +57,10 @@ def test_letter_case_tells_points_apart_only_within_one_image(read, samples):
     files = samples["labelme"] | {"b.json": samples["labelme"]["b.json"].replace("head", "Head ")}
     assert read(files).layout.names == ("head", "tail")
     assert read(drawing(("Po", None, (1, 1)), ("PO", None, (2, 2))), "a.json").layout.names == ("PO", "Po")
+
+
+def test_a_file_that_was_renamed_with_its_image_follows_it_or_is_refused(read, tmp_path):
+    text = drawing(("tip", None, (1, 1)))["a.json"]
+    assert read({"b.json": text.replace("a.png", "old.png")}).images() == [tmp_path / "b.png"]
+    with pytest.raises(LineamentError, match=r"imagePath is 'a\.png', but it is named after b\.png"):
+        read({"b.json": text})

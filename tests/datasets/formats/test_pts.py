@@ -38,3 +38,8 @@ def test_objects_of_one_image_find_their_own_boxes(read):
 def test_a_faulty_file_is_named(read, samples, text, message):
     with pytest.raises(LineamentError, match=rf"c\.pts{message}"):
         read(samples["pts"] | {"c.pts": text})
+
+
+def test_a_numbered_file_whose_image_is_gone_does_not_move_to_another(read):
+    data = read({**dict.fromkeys(["a_1.pts", "a_2.pts"], pts("5 5")), "a_1.png": (9, 9)})
+    assert [image.name for image in data.images()] == ["a_1.png", "a_2"]

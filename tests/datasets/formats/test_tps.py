@@ -32,7 +32,6 @@ def test_an_image_not_yet_digitised_is_no_background(read):
         ("LM=2\n1 1\nIMAGE=b.png", "count is '2', but 1"),
         ("LM=2\n1 1\n2 2\n", "names no image"),
         ("LM=2\n1 1\n2 2\nIMAGE=gone.png", "depend on its size"),
-        ("LM3=1\n1 1 1", "three-dimensional"),
     ],
 )
 def test_a_faulty_record_is_named(read, record, message):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from lineament.datasets.builder import DatasetBuilder, Entry
 from lineament.datasets.dataset import Annotation, Dataset
 from lineament.datasets.output import Output, Writer, box_of, visibility
 from lineament.datasets.syntax.tables import is_set
-from lineament.datasets.syntax.text import entry, numbers, read_json, rounded, shown
+from lineament.datasets.syntax.text import MAX_COORDINATE, entry, numbers, read_json, rounded, shown
 
 MARK = r'"annotations"\s*:'
 _UNNAMED = "object"  # the category of data that has none
@@ -22,8 +23,8 @@ def read(file: Path, builder: DatasetBuilder) -> None:
     # person_keypoints_val2017.json describes the folder val2017.
     split, above = file.stem.rpartition("_")[2], file.parent / ".."
     builder.folders[1:1] = [above / "images" / split, above / split, file.parent / split]
-    builder.folders.append(above)
-    document = read_json(file)
+    builder.folders += [above, file.parent / "data", above / "data"]
+    document = read_json(file, _compact)
     with entry(file, "COCO file"):
         images: dict[str, str] = {}
         for image in document["images"]:
@@ -33,7 +34,7 @@ def read(file: Path, builder: DatasetBuilder) -> None:
             builder.list_image(name, origin)
             builder.state_size(name, image.get("width"), image.get("height"), origin)
         categories = {str(category["id"]): category for category in document.get("categories", ())}
-        posed = {str(a.get("category_id")) for a in document["annotations"] if a.get("keypoints")}
+        posed = {str(a.get("category_id")) for a in document["annotations"] if len(_given(a))}
         lists = {
             tuple(map(str, categories.get(key, {}).get("keypoints") or ())) for key in posed or categories
         }
@@ -47,6 +48,8 @@ def read(file: Path, builder: DatasetBuilder) -> None:
                 key, category = str(annotation["image_id"]), str(annotation.get("category_id"))
                 require(key in images, f"{origin}: no image has the id {shown(key)}. List it under images.")
                 found = _entry(images[key], annotation, origin)
+                if "face_kpts" in annotation:
+                    builder.skip("COCO-WholeBody's points of face, hands and feet", origin)
                 if (name := str(categories.get(category, {}).get("name") or _UNNAMED).strip()) != _UNNAMED:
                     found.labels = {**found.labels, "category": name}
                 if category in posed or found.ignore or not posed:
@@ -55,22 +58,37 @@ def read(file: Path, builder: DatasetBuilder) -> None:
                     builder.skip("an object of a category without points", origin)
 
 
+def _compact(item: dict[str, Any]) -> dict[str, Any]:
+    """While the file is parsed, numbers become an array, which takes an eighth of a list's memory."""
+    if "image_id" in item and isinstance(given := item.get("keypoints"), list):
+        with suppress(TypeError, ValueError, OverflowError):  # _entry names the fault
+            values = np.array(given, float)
+            if values.ndim == 1 and not (abs(values) > MAX_COORDINATE).any():
+                item["keypoints"] = values.astype(np.float32)
+    return item
+
+
+def _given(annotation: dict[str, Any]) -> Any:
+    return [] if annotation.get("keypoints") is None else annotation["keypoints"]
+
+
 def _entry(image: str, annotation: dict[str, Any], origin: str) -> Entry:
-    given = annotation.get("keypoints") or []
-    if len(given) % 3 or not isinstance(given, list):
+    given = _given(annotation)
+    if len(given) % 3 or not isinstance(given, list | np.ndarray):
         raise LineamentError(f"{origin}: keypoints has {len(given)} values. Give x, y and v for each point.")
-    marks = numbers(given[2::3], origin)
-    placed = (given[3 * i + k] if mark > 0 else "nan" for i, mark in enumerate(marks) for k in (0, 1))
+    triples = np.reshape(numbers(given, origin) if isinstance(given, list) else given, (-1, 3))
+    marks, points = triples[:, 2], triples[:, :2]
+    points[~(marks > 0)] = np.nan
     x, y, width, height = numbers(annotation.get("bbox") or (0, 0, 0, 0), origin)
     labels = {key: str(value) for key, value in (annotation.get("attributes") or {}).items()}
     return Entry(
         image,
         origin,
-        numbers(placed, origin),
+        points,
         (x, y, x + width, y + height) if width or height else None,
         labels,
-        [mark == 1 for mark in marks],
-        ignore=is_set(annotation.get("iscrowd")),
+        marks == 1,
+        ignore=is_set(annotation.get("iscrowd")) or is_set(annotation.get("ignore")),
     )
 
 
@@ -79,7 +97,10 @@ def _write(data: Dataset, output: Output) -> None:
     images = {image: i for i, image in enumerate(data.images(), 1)}
     kinds = dict.fromkeys(a.labels.get("category", _UNNAMED) for a in objects) or {_UNNAMED: None}
     categories = {name: i for i, name in enumerate(kinds, 1)}
-    sizes = {image: data.sizes.get(image) or output.size(image) for image in images}
+    sizes = {
+        image: data.sizes.get(image) or ((header := output.header(image)) and header.size) or None
+        for image in images
+    }
     if absent := sum(size is None for size in sizes.values()):
         output.notes.append(f"Left out the width and height of {absent} images, which are absent.")
 
@@ -96,6 +117,7 @@ def _write(data: Dataset, output: Output) -> None:
             ],
             "num_keypoints": len(marks) - marks.count(0),
             "bbox": rounded([x1, y1, x2 - x1, y2 - y1]),
+            "segmentation": [],
             "area": rounded((x2 - x1) * (y2 - y1)),
             "iscrowd": int(i >= len(data)),
             **({"attributes": labels} if labels else {}),
@@ -127,4 +149,4 @@ def _json_lines(**sections: Iterable[dict[str, Any]]) -> Iterator[str]:
     yield "}\n"
 
 
-WRITER = Writer(_write, ("names", "boxes", "hidden", "ignored"), lambda key, value: True)
+WRITER = Writer(_write, ("names", "boxes", "hidden", "ignored", "backgrounds"), lambda key, value: True)

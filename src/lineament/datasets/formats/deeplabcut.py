@@ -1,63 +1,91 @@
 """DeepLabCut's CollectedData CSV: header rows for scorer, individuals (if several), bodyparts and coords."""
 
+import math
+from collections.abc import Iterable
 from pathlib import Path
 
-from lineament.core.errors import require
+from lineament.core.errors import LineamentError, require
 from lineament.datasets.builder import DatasetBuilder, Entry
 from lineament.datasets.syntax.tables import Table, column_key
+from lineament.datasets.syntax.text import shown
 
 MARK = r'(?mi)^[" ]*(bodyparts|coords)[" ]*[,;\t|]'
 PROJECT_MARK = r"(?m)^(multianimal)?bodyparts:"
 _SCENE = "single"  # the individual that holds the points which belong to no animal
+_LIKELY = 0.6  # DeepLabCut's own default for trusting a prediction
+
+# For each image and individual: where it is first named, and each body part's x, y, x, y... of every scorer.
+_Objects = dict[tuple[str, str], tuple[str, dict[str, list[float]]]]
 
 
 def read_project(config: Path, builder: DatasetBuilder) -> None:
-    for file in sorted(config.parent.glob("labeled-data/*/CollectedData*.csv")):
-        read(file, builder)
+    files = sorted(config.parent.glob("labeled-data/*/CollectedData*.*"))
+    for file in files:
+        if file.suffix == ".h5" and file.with_suffix(".csv") not in files:
+            builder.skip("an .h5 file that has no CSV beside it", str(file))
+    _read([file for file in files if file.suffix == ".csv"], builder)
 
 
 def read(file: Path, builder: DatasetBuilder) -> None:
     above = file.parent.resolve().parent
-    if file == builder.source and above.name == "labeled-data":
+    if above.name == "labeled-data":
         builder.folders.insert(0, above.parent)
-    table = Table(
-        file, lambda row: len(row) > 2 and column_key(row[0]) in ("individuals", "bodyparts"), "bodyparts"
-    )
+    _read([file], builder)
+
+
+def _read(files: Iterable[Path], builder: DatasetBuilder) -> None:
+    objects: _Objects = {}
+    for file in files:
+        _gather(file, objects, builder)
+    shared = []
+    for (image, animal), (origin, parts) in objects.items():
+        if any(len(places) > 2 for places in parts.values()):
+            shared.append(origin)
+            parts = {name: [sum(p[i::2]) * 2 / len(p) for i in (0, 1)] for name, p in parts.items()}
+        if parts or not animal:
+            labels = {"individual": animal} if animal else {}
+            values = [value for place in parts.values() for value in place]
+            builder.add(Entry(image, origin, values, labels=labels, names=list(parts)))
+    if shared:
+        builder.notes.append(f"{shared[0]}: took the mean of several scorers' points ({len(shared)} in all).")
+
+
+def _gather(file: Path, objects: _Objects, builder: DatasetBuilder) -> None:
+    titles = ("scorer", "individuals", "bodyparts")
+    table = Table(file, lambda row: len(row) > 2 and column_key(row[0]) in titles, "bodyparts")
     rows = iter(table)
     header = {column_key(table.header[0]): table.header}
     for _, row in rows:
         header[column_key(row[0])] = row
-        if "coords" in header or len(header) > 2:
+        if "coords" in header or len(header) > 3:
             break
     require(
         {"bodyparts", "coords"} <= header.keys(),
         f"{table.origin}: a bodyparts or coords row is absent. Add it.",
     )
-    axes = [axis.lower() for axis in header["coords"]]
-    animals: dict[str, tuple[list[str], list[int]]] = {}
-    for i, axis in enumerate(axes):
-        if axis == "x":
-            require(
-                axes[i + 1 : i + 2] == ["y"], f"{table.origin}: column {i + 1} is an x without a y. Add it."
-            )
-            names, columns = animals.setdefault(
-                header["individuals"][i] if "individuals" in header else "", ([], [])
-            )
-            names.append(header["bodyparts"][i])
-            columns += [i, i + 1]
-    if len(animals) > 1 and _SCENE in animals:
-        del animals[_SCENE]
+    # Only the header ties a column to its point: a merged or sorted table has them in any order.
+    columns: dict[tuple[str, ...], dict[str, int]] = {}
+    for i, axis in enumerate(map(str.lower, header["coords"])):
+        if axis in ("x", "y", "likelihood"):
+            key = tuple(header[title][i] if title in header else "" for title in titles)
+            if columns.setdefault(key, {}).setdefault(axis, i) != i:
+                raise LineamentError(f"{table.origin}: {shown(key[2])} has {axis} twice. Remove one.")
+    require(columns, f"{table.origin}: the coords row has no x and y. Add them.")
+    for (_, _, part), axes in columns.items():
+        require({"x", "y"} <= axes.keys(), f"{table.origin}: {shown(part)} lacks its x or its y. Add it.")
+    path_columns = min(i for axes in columns.values() for i in axes.values())
+    if {animal for _, animal, _ in columns} > {_SCENE}:
+        columns = {key: axes for key, axes in columns.items() if key[1] != _SCENE}
         builder.skip("the body parts that belong to no animal", table.origin)
-    require(animals, f"{table.origin}: the coords row has no x and y. Add them.")
-    builder.names = list(
-        dict.fromkeys([*builder.names, *(name for names, _ in animals.values() for name in names)])
-    )
-    path_columns = axes.index("x")
+    builder.names = list(dict.fromkeys([*builder.names, *(part for _, _, part in columns)]))
+    order = [axes[axis] for axes in columns.values() for axis in "xy"]
+    doubts = [axes.get("likelihood") for axes in columns.values()]
     for origin, row in rows:
-        image = "/".join(filter(None, row[:path_columns]))
-        for animal, (names, columns) in animals.items():
-            values = table.numbers([row[i] for i in columns], origin)
-            if not animal or any(value == value for value in values):
-                builder.add(
-                    Entry(image, origin, values, labels={"individual": animal} if animal else {}, names=names)
-                )
+        image = "/".join(filter(None, row[:path_columns])).replace("\\", "/")
+        values = table.numbers([row[i] for i in order], origin)
+        for (_, animal, part), x, y, doubt in zip(columns, values[::2], values[1::2], doubts, strict=True):
+            parts = objects.setdefault((image, animal), (origin, {}))[1]
+            if doubt is not None and table.numbers([row[doubt]], origin)[0] < _LIKELY:
+                builder.skip(f"a predicted point whose likelihood is under {_LIKELY}", origin)
+            elif not (math.isnan(x) and math.isnan(y)):
+                parts.setdefault(part, []).extend((x, y))

@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from xml.sax.saxutils import escape, quoteattr
+from xml.sax.saxutils import escape
 
 import numpy as np
 
 from lineament.core.layouts import FACE_LAYOUTS
 from lineament.datasets.builder import DatasetBuilder, Entry
+from lineament.datasets.conventions import Convention
 from lineament.datasets.dataset import Dataset
 from lineament.datasets.output import Output, Writer, box_of, objects_by_image
 from lineament.datasets.recognition import is_numbered
@@ -18,6 +19,8 @@ from lineament.datasets.syntax.text import entry, numbers
 from lineament.datasets.syntax.xml import Element, read_xml
 
 MARK = r"<dataset\b"
+CONVENTION = Convention(stored=True)
+_NOT_PRESENT = (str(2**31 - 1), str(2**63 - 1))  # what a program saves for a part that is missing
 # dlib keeps parts in alphabetical order and forgets those that no box has. The comment survives imglab.
 _ORDER = "Parts and their points, in order: "
 _FLAG, _NUMBER = "[01]", r"-?\d+(\.\d+)?"
@@ -59,10 +62,16 @@ def _entry(image: str, box: Element) -> Entry:
     if category := box.text("label"):
         labels["category"] = category
     ignore = is_set(given.get("ignore"))
-    parts = [] if ignore else list(box.all("part"))
+    parts = [] if ignore else [part for part in box.all("part") if part.attributes["x"] not in _NOT_PRESENT]
     values = [v for part in parts for v in numbers((part.attributes["x"], part.attributes["y"]), part.origin)]
     names = [_unpadded(part.attributes["name"]) for part in parts]
     return Entry(image, box.origin, values, corners, labels, names=names, ignore=ignore)
+
+
+def _quoted(text: str) -> str:
+    """dlib takes an attribute as it stands, so only what would end it or be misread is escaped."""
+    text = re.sub(r"&(?=#?\w+;)", "&amp;", text).replace("<", "&lt;")
+    return f"'{text}'" if "'" not in text else '"' + text.replace('"', "&quot;") + '"'
 
 
 def _lines(data: Dataset, output: Output) -> Iterator[str]:
@@ -76,12 +85,14 @@ def _lines(data: Dataset, output: Output) -> Iterator[str]:
     # imglab saves a comment without escaping it.
     order = re.sub("[<>&]", lambda found: f"\\u{ord(found[0]):04x}", order)
     yield f"<?xml version='1.0' encoding='UTF-8'?>\n<dataset>\n<comment>{_ORDER}{order}</comment>\n<images>\n"
-    parts = [quoteattr(part) for part in parts]
+    parts = [_quoted(part) for part in parts]
     for image, objects in objects_by_image(data).items():
-        size = data.sizes.get(image)
+        header = output.header(image) if image in data.sizes else None
+        size = header and (header.size[::-1] if header.orientation > 4 else header.size)
         stated = f" width='{size[0]}' height='{size[1]}'" if size else ""
-        yield f"  <image file={quoteattr(output.name(image))}{stated}>\n"
-        for a, ignore in objects:
+        yield f"  <image file={_quoted(output.name(image))}{stated}>\n"
+        for upright, ignore in objects:
+            a = output.counted(upright, CONVENTION)
             x1, y1, x2, y2 = (round(value) for value in box_of(a))
             given = {"top": y1, "left": x1, "width": x2 - x1 + 1, "height": y2 - y1 + 1, **a.labels}
             category = given.pop("category", None)
@@ -106,6 +117,6 @@ def _write(data: Dataset, output: Output) -> None:
 
 WRITER = Writer(
     _write,
-    ("names", "boxes", "ignored"),
+    ("names", "boxes", "ignored", "backgrounds"),
     lambda key, value: key == "category" or (key in _ATTRIBUTES and re.fullmatch(_ATTRIBUTES[key], value)),
 )

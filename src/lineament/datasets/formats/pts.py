@@ -13,7 +13,7 @@ from lineament.datasets.dataset import Dataset
 from lineament.datasets.image_files import existing_images, files_in, folded
 from lineament.datasets.output import Output, Writer, distinct_stems
 from lineament.datasets.syntax.tables import column_key, csv_lines
-from lineament.datasets.syntax.text import pair, read_lines_and_pairs, rounded
+from lineament.datasets.syntax.text import point_on, read_lines_and_pairs, rounded
 from lineament.shapes.geometry import bounding_box, box_overlap
 
 BOXES = "boxes.csv"
@@ -26,12 +26,12 @@ def _points(file: Path) -> Array:
     for origin, line, plain in read_lines_and_pairs(file):
         if plain:
             values += plain
-        elif line[0] in "+-.0123456789" or line[:3].lower() == "nan":
-            values += pair(line.removesuffix("}"), origin)
+        elif line[0] in "+-.0123456789" or re.match(r"(?i)nan?\s", line):
+            values += point_on(line.removesuffix("}"), origin)
         elif stated := re.match(r"(?i)n_points\s*:\s*(\d{1,9})", line):
             count = int(stated[1])
         elif values and line != "}" and line[0] != "#":
-            pair(line, origin)
+            point_on(line, origin)
     found = len(values) // 2
     require(found, f"{file}:1: this file holds no points. Complete or remove it.")
     require(count in (None, found), f"{file}:2: n_points is {count}, but {found} points follow. Correct it.")
@@ -48,9 +48,10 @@ def read(source: Path, builder: DatasetBuilder) -> None:
     paired = {row.labels[_FILE]: row for row in rows if _FILE in row.labels}
     loose = [row for row in rows if _FILE not in row.labels]
 
-    # face_2.pts is a further object of face.jpg, unless there is a face_2.jpg.
+    # face_2.pts is a further object of face.jpg, unless there is a face_2.jpg, or a face_3.jpg beside it.
     stems = {name: (name[:-4], re.sub(r"_\d{1,3}$", "", name[:-4])) for name in files if name not in paired}
     images = existing_images({stem for both in stems.values() for stem in both}, builder.folders)
+    numbered = {shared for own, shared in stems.values() if own != shared and own in images}
     boxes: dict[str, list[Entry]] = {}
     for row in loose:
         boxes.setdefault(folded(Path(row.image.replace("\\", "/")).stem), []).append(row)
@@ -62,7 +63,8 @@ def read(source: Path, builder: DatasetBuilder) -> None:
             row = paired.pop(name)
         else:
             own, shared = stems[name]
-            stem = own if own in images or folded(own) in boxes or shared not in images else shared
+            further = shared in images and not (own in images or folded(own) in boxes or shared in numbered)
+            stem = shared if further else own
             row = _take_box(boxes.get(folded(stem), []), points) or Entry(stem, "")
             row.image = stem if stem in images else row.image
         row.labels = {key: value for key, value in row.labels.items() if key != _FILE}
@@ -98,7 +100,7 @@ def _write(data: Dataset, output: Output) -> None:
 
 WRITER = Writer(
     _write,
-    ("boxes", "ignored"),
+    ("boxes", "ignored", "backgrounds"),
     lambda key, _: column_key(key) not in ("", _FILE, *COLUMNS, *FLAGS),
     index=BOXES,
 )

@@ -1,120 +1,142 @@
-"""TPS, of tpsDig and geomorph. y counts up from the bottom row, and a negative pair is missing."""
+"""TPS, of tpsDig and geomorph. y counts up from the bottom row as stored, and a negative pair is missing."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 
 import numpy as np
 
-from lineament.core.errors import LineamentError, require
-from lineament.core.types import Array
+from lineament.core.errors import LineamentError
+from lineament.core.types import Floats
 from lineament.datasets.builder import DatasetBuilder, Entry
+from lineament.datasets.conventions import Convention
 from lineament.datasets.dataset import Dataset
-from lineament.datasets.output import Output, Writer, objects_by_image
-from lineament.datasets.syntax.text import pair, read_lines_and_pairs, rounded, shown
+from lineament.datasets.output import Output, Writer, distinct_stems
+from lineament.datasets.syntax.text import PLAIN, point_on, read_text, rounded, shown
 
 MARK = r"(?mi)^[ \t]*LM3?[ \t]*="
-# LM=0 alone is how tpsUtil lists an image that nobody has digitised yet.
-_BACKGROUND = "no object"
+CONVENTION = Convention(upward=True, stored=True)
+# A line with its end, and the plain points that follow it.
+_LINES = {
+    width: re.compile(rf"(.*)\n?((?:{PLAIN}(?:[ \t]{PLAIN}){{{width - 1}}}[ \t]*+\n){{0,4096}}+)")
+    for width in (2, 3)
+}
+_SOLID = re.compile(r"(?mi)^[ \t]*LM3[ \t]*=")
 
 
-@dataclass
+@dataclass(slots=True)
 class _Block:
     """The points under an LM= or POINTS= line."""
 
     origin: str
     count: str
+    width: int
     values: list[float] = field(default_factory=list)
 
-    def points(self) -> Array:
-        found = len(self.values) // 2
+    def points(self) -> Floats:
+        found = len(self.values) // self.width
         if self.count.lstrip("0") != str(found).lstrip("0"):
             raise LineamentError(
                 f"{self.origin}: the count is {shown(self.count)}, but {found} points follow. "
                 "Correct it, and write -1 -1 for a missing point."
             )
-        points = np.array(self.values, np.float32).reshape(-1, 2)
-        if not min(self.values, default=0) >= 0:
-            points[(points < 0).all(1)] = np.nan
+        points = np.array(self.values, np.float32).reshape(-1, self.width)
+        if found and not min(self.values) >= 0:
+            points[(points[:, :2] < 0).all(1)] = np.nan
         return points
 
 
-def _flip(points: Array, size: Array) -> Array:
-    """Between rows counted from the bottom and from the top, either way."""
-    return points * np.array([1, -1]) + (size - 1) * np.array([0, 1])
-
-
 def _records(file: Path) -> Iterator[tuple[list[_Block], dict[str, str]]]:
+    text = read_text(file)
+    width = 3 if "3" in text and _SOLID.search(text) else 2
     blocks: list[_Block] = []
     keys: dict[str, str] = {}
-    for origin, line, values in read_lines_and_pairs(file):
-        if "=" not in line:
-            if blocks and not line.startswith("#"):
-                blocks[-1].values += values or pair(line, origin)
-            continue
-        key, _, value = (part.strip() for part in line.partition("="))
-        key = key.lower()
-        require(
-            key != "lm3", f"{origin}: these points are three-dimensional. Give points in images, with LM=."
-        )
-        if key == "lm":
+    prefix, number = f"{file}:", 0
+    for match in _LINES[width].finditer(text):
+        line, plain = match.groups()
+        number += 1
+        key, is_key, value = line.partition("=")
+        key, value = key.strip().lower(), value.strip()
+        if not is_key or key.startswith("#"):
+            if blocks and key and key[0] != "#":
+                blocks[-1].values += point_on(line.strip(), f"{prefix}{number}", width)
+        elif key in ("lm", "lm3"):
+            if width == 3 and key == "lm" and value.strip("0"):
+                raise LineamentError(
+                    f"{prefix}{number}: this record has no z, unlike others. Give LM3= in all."
+                )
             if blocks:
                 yield blocks, keys
-            blocks, keys = [_Block(origin, value)], {}
+            blocks, keys = [_Block(f"{prefix}{number}", value, width)], {}
         elif key in ("points", "image") and not blocks:
-            raise LineamentError(f"{origin}: a record starts with LM=. Move this line under its points.")
-        elif key == "points":
-            blocks.append(_Block(origin, value))
-        elif key not in ("curves", "outlines") and value:
-            require(
-                key != "image" or key not in keys, f"{origin}: a second IMAGE= in one record. Add its LM=."
+            raise LineamentError(
+                f"{prefix}{number}: a record starts with LM=. Move this line under its points."
             )
+        elif key == "points":
+            blocks.append(_Block(f"{prefix}{number}", value, width))
+        elif key == "image" and value and key in keys:
+            raise LineamentError(f"{prefix}{number}: a second IMAGE= in one record. Add its LM=.")
+        elif key not in ("curves", "outlines") and value:
             keys[key] = value
+        if plain and blocks:
+            blocks[-1].values += map(float, plain.split())
+        number += plain.count("\n")
     if blocks:
         yield blocks, keys
 
 
 def read(file: Path, builder: DatasetBuilder) -> None:
-    builder.to_pixels = _flip
     for blocks, keys in _records(file):
-        points, *curves = (block.points() for block in blocks)
-        image, origin = keys.pop("image", keys.get("id", "")), blocks[0].origin
+        first = blocks[0]
+        builder.dimensions = 3 if first.width == 3 else 2
+        points, curves = first.points(), tuple([block.points() for block in blocks[1:]])
         if len(points):
-            builder.add(Entry(image, origin, points, labels=keys, curves=tuple(curves)))
-        elif keys.get("comment") == _BACKGROUND:
-            builder.list_image(image, origin)
+            builder.add(Entry(_image(keys), first.origin, points, labels=keys, curves=curves))
         else:
-            builder.skip("a record without landmarks", origin)
+            builder.skip("a record without landmarks", first.origin)
+
+
+def _image(keys: dict[str, str]) -> str:
+    return keys.pop("image", keys.get("id", ""))
+
+
+def specimens(file: Path) -> Iterator[Entry]:
+    """Each record's image and keys, digitised or not: tpsUtil lists the images to come with LM=0."""
+    return (Entry(_image(keys), blocks[0].origin, labels=keys) for blocks, keys in _records(file))
 
 
 def _lines(data: Dataset, output: Output) -> Iterator[str]:
-    taken = {a.labels.get("id") for a in data.annotations}
-    free = (name for name in map(str, count()) if name not in taken)
-    lost = 0
-    for image, objects in objects_by_image(data).items():
-        if not objects:
-            yield f"LM=0\nIMAGE={output.name(image)}\nID={next(free)}\nCOMMENT={_BACKGROUND}\n"
-            continue
-        size = np.array(output.needed_size(image))
-        for a, _ in objects:
-            for i, part in enumerate((a.points, *a.curves)):
-                points = _flip(part, size)
-                lost += int((points < 0).all(1).sum())
-                if i == 1:
-                    yield f"CURVES={len(a.curves)}\n"
-                yield f"{'POINTS' if i else 'LM'}={len(points)}\n"
-                yield from (f"{x} {y}\n" for x, y in rounded(np.nan_to_num(points, nan=-1)))
-            keys = {"image": output.name(image), "id": a.labels.get("id") or next(free), **a.labels}
-            yield from (f"{key.upper()}={value}\n" for key, value in keys.items())
+    if not data.annotations:
+        output.notes.append("The TPS file is empty, since there is no object.")
+    given = {a.labels["id"] for a in data.annotations if a.labels.get("id")}
+    stems = distinct_stems((a.image for a in data.annotations if not a.labels.get("id")), taken=given)[::-1]
+    lost = missing = 0
+    for a in (output.counted(a, CONVENTION) for a in data.annotations):
+        for i, points in enumerate((a.points, *a.curves)):
+            lost += int((points[:, :2] < 0).all(1).sum())
+            missing += int(np.isnan(points[:, 0]).sum())
+            if i == 1:
+                yield f"CURVES={len(a.curves)}\n"
+            yield f"{'POINTS' if i else 'LM3' if points.shape[1] == 3 else 'LM'}={len(points)}\n"
+            yield from (" ".join(map(str, point)) + "\n" for point in rounded(np.nan_to_num(points, nan=-1)))
+        keys = {"image": output.name(a.image), "id": "", **a.labels}
+        keys["id"] = keys["id"] or stems.pop()
+        if "scale" in keys:
+            keys["scale"] = keys["scale"].replace(",", ".")
+        # geomorph reads a key from the first line that has the word anywhere, as IMAGE=SLIDE.jpg has ID.
+        order = reversed(keys) if re.search("ID|SCALE", keys["image"] + keys["id"]) else keys
+        yield from (f"{key.upper()}={keys[key]}\n" for key in order)
     if lost:
         output.notes.append(
             f"Dropped {lost} points beyond the lower left corner, which TPS takes for missing."
         )
+    if missing:
+        output.notes.append(f"{missing} missing points are -1 -1, which geomorph reads with negNA = TRUE.")
 
 
 WRITER = Writer(
     lambda data, output: output.write(_lines(data, output)),
-    ("curves",),
+    ("curves", "z"),
     lambda key, _: key in ("id", "scale", "comment", "variables"),
 )

@@ -10,10 +10,9 @@ from itertools import chain, islice
 from pathlib import Path
 
 from lineament.core.errors import LineamentError, require
-from lineament.datasets.syntax.text import numbers, read_text, shown, split_lines
+from lineament.datasets.syntax.text import EMPTY, numbers, read_text, shown, split_lines
 
 _TITLE_ROWS = 50
-_EMPTY = frozenset({"", "na", "n/a", "#n/a", "null", "none"})
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"-?\d{1,3}(?:([ '])\d{3}(?:[.,]\d+)?|(,)\d{3}\.\d+|(\.)\d{3},\d+)")
 _FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?![\d.]+$))")
@@ -94,7 +93,7 @@ class Table:
             cells = [
                 cell.replace(",", ".") if cell.count(",") + cell.count(".") == 1 else cell for cell in cells
             ]
-        return numbers(["nan" if cell.lower() in _EMPTY else cell for cell in cells], origin)
+        return numbers(["nan" if cell.lower() in EMPTY else cell for cell in cells], origin)
 
 
 def _ungrouped(cell: str) -> str:

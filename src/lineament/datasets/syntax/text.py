@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,9 @@ from lineament.core.types import Array
 
 MAX_BYTES = 10**9
 MAX_COORDINATE = 1e7
-_PLAIN = r"[ \t]*+-?[0-9]{1,6}+(?:\.[0-9]*+)?+"  # a number that needs no check
-_PAIRS_OR_LINE = re.compile(rf"((?:{_PLAIN}[ \t]{_PLAIN}[ \t]*+\n){{1,4096}}+)|.*\n|.+")
+EMPTY = frozenset({"", "na", "n/a", "#n/a", "null", "none", "?"})  # ways to write that there is no number
+PLAIN = r"[ \t]*+-?[0-9]{1,6}+(?:\.[0-9]*+)?+"  # a number that needs no check
+_PAIRS_OR_LINE = re.compile(rf"((?:{PLAIN}[ \t]{PLAIN}[ \t]*+\n){{1,4096}}+)|.*\n|.+")
 
 
 def read_text(file: Path, limit: int = MAX_BYTES) -> str:
@@ -54,9 +55,9 @@ def read_lines_and_pairs(file: Path) -> Iterator[tuple[str, str, list[float]]]:
         number += len(values) // 2 or 1
 
 
-def read_json(file: Path) -> Any:
+def read_json(file: Path, object_hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
     try:
-        return json.loads(read_text(file))
+        return json.loads(read_text(file), object_hook=object_hook)
     except json.JSONDecodeError as error:
         raise LineamentError(f"{file}:{error.lineno}: broken JSON ({error.msg}). Export it again.") from error
     except (ValueError, RecursionError) as error:
@@ -94,12 +95,13 @@ def numbers(values: Iterable[Any], origin: str) -> list[float]:
     return result
 
 
-def pair(line: str, origin: str) -> list[float]:
-    """The point on a line "x y". Programs on a European desktop write decimal commas."""
+def point_on(line: str, origin: str, width: int = 2) -> list[float]:
+    """The point on a line "x y" or "x y z". A European desktop writes decimal commas, and R writes NA."""
     words = line.replace(", ", " ").replace(",", ".").split()
-    if len(words) != 2:
-        raise LineamentError(f"{origin}: expected x and y with a space between them, not {shown(line)}.")
-    return numbers(words, origin)
+    if len(words) != width:
+        axes = "x and y" if width == 2 else "x, y and z"
+        raise LineamentError(f"{origin}: expected {axes} with a space between them, not {shown(line)}.")
+    return numbers(("nan" if word.lower() in EMPTY else word for word in words), origin)
 
 
 def rounded(values: Array | Iterable[float], decimals: int = 4) -> Any:

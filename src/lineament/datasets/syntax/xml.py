@@ -10,6 +10,8 @@ from lineament.core.errors import LineamentError
 from lineament.datasets.syntax.text import entry, read_text
 
 _MAX_DEPTH = 100
+# A file name with an apostrophe that neither ends the tag nor comes before another attribute.
+_APOSTROPHES = re.compile(r"(?<=<image file=')[^'<\n]*+(?:'(?!\s*/?>|\s+\w+\s*=)[^'<\n]*+)++(?=')")
 
 
 @dataclass(slots=True)
@@ -62,8 +64,9 @@ def read_xml(file: Path, handlers: Mapping[str, Callable[[Element], None]]) -> N
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = characters, refuse
     try:
-        # dlib does not escape &, and declares the wrong encoding, which the parser ignores when given text.
-        parser.Parse(re.sub(r"&(?!#?\w{1,20};)", "&amp;", read_text(file)).lstrip(), True)
+        # dlib escapes nothing, and declares the wrong encoding, which the parser ignores when given text.
+        text = re.sub(r"&(?!(?:amp|lt|gt|quot|apos|#\d{1,7}|#x\w{1,6});)", "&amp;", read_text(file))
+        parser.Parse(_APOSTROPHES.sub(lambda name: name[0].replace("'", "&apos;"), text).lstrip(), True)
     except expat.ExpatError as error:
         problem = expat.ErrorString(error.code)
         raise LineamentError(f"{prefix}{error.lineno}: broken XML ({problem}). Export it again.") from error
