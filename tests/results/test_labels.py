@@ -1,12 +1,14 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
+import matplotlib
 import numpy as np
 import pytest
 from PIL import Image
 
-from lineament import Layout, LineamentError, read_dataset
+from lineament import Layout, LineamentError, detect_to_file, read_dataset
 from lineament.detection.detector import WholeImage
 from lineament.results.labels import Specimens, write_labels
 
@@ -49,8 +51,8 @@ def test_id_and_scale_come_from_the_input_before_the_option(write, tmp_path):
     (tmp_path / "in.tps").write_text(
         "LM=0\nIMAGE=a.png\nID=fly 7\nSCALE=0,02\nLM=0\nIMAGE=b.png\nID=c\nLM=0\nIMAGE=d.png\nID=8\nSCALE=3"
     )
-    specimens = Specimens(0.5)
-    assert specimens.take(["in.tps", "c.png"]) == [*(str(tmp_path / f"{n}.png") for n in "abd"), "c.png"]
+    specimens = Specimens()
+    assert specimens.take(["in.tps", "c.png"], 0.5) == [*(str(tmp_path / f"{n}.png") for n in "abd"), "c.png"]
     data, notes = write(
         {"a.png": [1], "b.png": [1], "c.png": [1], "d.png": [1, 1]}, FOUND, "o.tps", specimens
     )
@@ -67,7 +69,7 @@ def test_id_and_scale_come_from_the_input_before_the_option(write, tmp_path):
 @pytest.mark.parametrize("scale", [0, -1, np.nan, np.inf])
 def test_a_scale_is_a_length(scale):
     with pytest.raises(LineamentError, match="length of a pixel"):
-        Specimens(scale)
+        Specimens().take([], scale)
 
 
 @pytest.mark.parametrize("name", ["o.tps", "o.csv"])
@@ -76,3 +78,13 @@ def test_a_mesh_keeps_its_depth(write, name):
     model = SimpleNamespace(layout=replace(Layout.numbered(478), dimensions=3), detector=None)
     face = {"points": points[:, :2].tolist(), "z": points[:, 2].tolist()}
     np.testing.assert_allclose(write({"a.png": [1]}, model, name, face=face)[0].points, [points], atol=1e-4)
+
+
+def test_a_list_of_specimens_is_digitised_but_never_overwritten(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.open(Path(matplotlib.get_data_path(), "sample_data/grace_hopper.jpg")).reduce(3).save("a.jpg")
+    Path("in.tps").write_text("LM=0\nIMAGE=a.jpg\nID=17\n")
+    detect_to_file("in.tps", "out.tps", scale=0.25)
+    assert read_dataset("out.tps").annotations[0].labels == {"id": "17", "scale": "0.25"}
+    with pytest.raises(LineamentError, match="is an input"):
+        detect_to_file("in.tps", "in.tps", overwrite=True)

@@ -16,10 +16,11 @@ FIELDS = {"source": str, "status": str, "error": str, "width": int, "height": in
 
 class Labels(JsonLines):
     def __init__(self, model: Model, columns: Columns, path: Path, to: str | None, overwrite: bool) -> None:
-        from lineament.results.labels import label_format  # which a table need not wait for
+        from lineament.results.labels import Specimens, label_format  # which a table need not wait for
 
         super().__init__(FIELDS, columns)
         self._model, self._overwrite, self.format = model, overwrite, label_format(path, to, overwrite)
+        self.specimens = Specimens()
         self.notes: list[str] = []  # a sentence for each thing that the format cannot hold
 
     def check(self, path: Path, overwrite: bool, resume: bool, inputs: Sequence[PathLike]) -> None:
@@ -35,7 +36,9 @@ class Labels(JsonLines):
         from lineament.results.labels import write_labels
 
         if complete:
-            self.notes = write_labels(self.stream_path(path), self._model, path, self.format, self._overwrite)
+            self.notes = write_labels(
+                self.stream_path(path), self._model, path, self.format, self._overwrite, self.specimens
+            )
             self.stream_path(path).unlink()
 
 

@@ -46,6 +46,7 @@ def detect_to_file(
     *,
     format: str | None = None,
     to: str | None = None,
+    scale: float | None = None,
     draw: PathLike | None = None,
     crops: PathLike | None = None,
     crop_style: str = "plain",
@@ -81,6 +82,10 @@ def detect_to_file(
     columns = Columns(job.model.layout, measures=measures, files=tuple(pictures.per_face))
     encoding = choose_encoding(job.model, columns, out, format, to, overwrite)
     labels = encoding if isinstance(encoding, Labels) else None
+    require(labels or scale is None, "--scale is kept in a label file. Name one with --out, such as a .tps.")
+    if labels:
+        paths = labels.specimens.take(paths, scale)
+        pictures = Pictures(paths, draw, crop=crops, obj=obj)
     cropping = {f"crop_{name}": value for name, value in (crop or {}).items()}
     settings = describe(job.model, **options, min_score=min_score, **cropping)
     note: dict[str, Any] = {
@@ -95,7 +100,7 @@ def detect_to_file(
         from lineament.results.labels import name_fault
 
         faults = {source: fault for source in sources if (fault := name_fault(source))} | faults
-    read = [*sources, *([model] if isinstance(model, str | os.PathLike) else [])]
+    read = [*sources, *given, *([model] if isinstance(model, str | os.PathLike) else [])]
     spare_inputs(pictures.existing(sources), read)
     if processes is None:
         processes = useful_processes(len(sources)) if scheduler is None else 0

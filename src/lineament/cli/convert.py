@@ -7,7 +7,9 @@ import typer
 
 
 def convert(
-    data: Annotated[Path, typer.Argument(help="A label file or folder, in any format that is read.")],
+    data: Annotated[
+        list[Path], typer.Argument(help="Label files or folders. Later ones correct earlier ones.")
+    ],
     out: Annotated[Path, typer.Argument(help="The file to write; a folder for pts and yolo.")],
     to: Annotated[
         str | None,

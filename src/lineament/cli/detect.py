@@ -27,6 +27,10 @@ def detect(
         str | None,
         typer.Option(metavar="FORMAT", help="Write --out as labels: pts, dlib, coco, csv, tps or yolo."),
     ] = None,
+    scale: Annotated[
+        float | None,
+        typer.Option(help="A pixel's length, for SCALE= in a TPS file, where the input has none."),
+    ] = None,
     model: Annotated[str, typer.Option(help="accurate, fast, or a model file.")] = "accurate",
     min_size: Annotated[
         float | None,
@@ -78,6 +82,7 @@ def detect(
             model,
             format=format,
             to=to,
+            scale=scale,
             draw=draw,
             crops=crops,
             crop_style=crop_style or "plain",

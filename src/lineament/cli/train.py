@@ -7,7 +7,9 @@ import typer
 
 
 def train(
-    data: Annotated[Path, typer.Argument(help="An annotation file, or a folder of images and labels.")],
+    data: Annotated[
+        list[Path], typer.Argument(help="Label files or folders. Later ones correct earlier ones.")
+    ],
     out: Annotated[Path, typer.Option(help="The model file to write.")],
     recipe: Annotated[str, typer.Option(help="accurate, fast, esr, cfc, or a TOML file.")] = "accurate",
     seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = 0,
@@ -22,7 +24,7 @@ def train(
     from lineament.training.train import train as train_model
 
     checkpoint = Path(f"{out}.checkpoint")
-    with claiming(out, overwrite=overwrite, inputs=[data, recipe]):
+    with claiming(out, overwrite=overwrite, inputs=[*data, recipe]):
         labelled = read_dataset(data, skip_absent=skip_absent)
         spare_inputs([out], input_files(labelled))
         train_model(labelled, recipe, seed, checkpoint=checkpoint).save(out)

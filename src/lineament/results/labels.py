@@ -29,12 +29,11 @@ class Specimens:
     scale: float | None = None  # for images that have none of their own
     keys: dict[Path, list[dict[str, str]]] = field(default_factory=dict)  # of each of an image's records
 
-    def __post_init__(self) -> None:
-        valid = self.scale is None or 0 < self.scale < math.inf
-        require(valid, f"The scale is {self.scale}; give the length of a pixel, such as 0.05.")
-
-    def take(self, inputs: Sequence[str]) -> list[str]:
+    def take(self, inputs: Sequence[str], scale: float | None = None) -> list[str]:
         """The inputs, with each TPS file among them replaced by the images that it lists."""
+        valid = scale is None or 0 < scale < math.inf
+        require(valid, f"The scale is {scale}; give the length of a pixel, such as 0.05.")
+        self.scale = scale
         paths: list[str] = []
         for given in inputs:
             if not (given.lower().endswith(".tps") and os.path.isfile(given)):  # noqa: PTH113
