@@ -25,6 +25,7 @@ _FEWEST = 3
 _SPOT = 0.35  # half a spot's side, in root-mean-square radii of the object
 _CLEAR = 0.06  # the least gain in correlation that counts; right labels gain 0.12 to 0.5
 _ALIKE = 0.3  # a correlation that spots on nothing in particular do not reach
+_ELSEWHERE = 0.05  # the share of a picture by which another reading moves the points, at least
 _CORNER = 0.3  # of a picture's width and height
 _GRID = np.stack(np.meshgrid(*[np.linspace(-1, 1, _SIDE)] * 2), -1).reshape(-1, 2)
 _SLOPES = np.linalg.qr(np.column_stack([np.ones(len(_GRID)), _GRID]))[0]  # of brightness: light, not shape
@@ -78,7 +79,12 @@ def misreading(data: Dataset, headers: Mapping[Path, Header]) -> tuple[int, str]
     shapes = np.array([data.annotations[i].points for i in chosen], float)[..., :2]
     readings = np.array([[read(*headers[image]) for image in images] for _, read in _READINGS])
     sides = np.array([max(headers[image].size) for image in images])
-    frames = np.array([_spot_frames(geometry.apply(reading, shapes), sides) for reading in readings])
+    places = geometry.apply(readings, shapes)
+    # Last come wider spots for the labels as they stand: a point may lie in a plain part of its object.
+    frames = np.array(
+        [*(_spot_frames(own, sides) for own in places), _spot_frames(shapes, sides) * [3, 3, 1]]
+    )
+    shifts = np.nanmean(np.linalg.norm(places - shapes, axis=-1), axis=-1) / sides
     # Each picture also gets its neighbour's labels: a fixed camera's background is alike under any labels.
     both = np.stack([frames, np.roll(frames, 1, axis=1)]).transpose(2, 0, 1, 3, 4, 5)
     spots = np.array(list(ordered_map(lambda i: _spots(images[i], both[i]), range(len(images)))))
@@ -91,18 +97,18 @@ def misreading(data: Dataset, headers: Mapping[Path, Header]) -> tuple[int, str]
 
     verdicts = []
     for k, (cause, _) in enumerate(_READINGS):
-        concerned = abs(readings[k] - readings[0]).max((1, 2)) > 1e-6
+        concerned = shifts[k] > _ELSEWHERE
         if concerned.sum() >= _FEWEST:
-            before, after = gains[[0, k]][:, concerned].mean(1)
+            before, wider, after = gains[[0, -1, k]][:, concerned].mean(1)
             if (
-                after > 2 * max(before, 0) + margin(concerned.sum())
+                after > max(2 * before, wider, 0) + margin(concerned.sum())
                 and (own[k] - own[0])[concerned].sum() > 0
             ):
                 verdicts.append((after, chosen[concerned.argmax()], cause))
     if verdicts:
         _, position, cause = max(verdicts, key=lambda verdict: verdict[0])
         return position, f"the points miss their objects, but fit them {cause}."
-    unlike = own[0].mean() < _ALIKE and gains[0].mean() < margin(len(chosen))
+    unlike = own[0].mean() < _ALIKE and gains[[0, -1]].mean(1).max() < margin(len(chosen))
     if unlike and spots[:, 0, 0].any() and _in_a_corner(data, headers):
         return 0, (
             "all points lie in one corner of their images, and on nothing that recurs. "
