@@ -232,3 +232,12 @@ def test_a_model_may_be_named(labelled):
     assert evaluate("fast", data).mean_error == evaluate(load("fast"), data).mean_error > 0
     with pytest.raises(LineamentError, match="model first"):
         evaluate(data, "fast")
+
+
+def test_labels_with_depth_keep_their_size_in_profile(labelled, tmp_path):
+    profile = mean_face()[:, ::-1] * 100 + 120
+    model = Fixed([profile[:, :2] + [0, 3]], FACE_68)
+    report = evaluate(model, labelled([profile], layout=replace(FACE_68, dimensions=3)))
+    assert report.mean_error == pytest.approx(0.03, rel=1e-3)
+    report.save_html(tmp_path / "page.html")
+    assert "3.00%" in (tmp_path / "page.html").read_text(encoding="utf-8")

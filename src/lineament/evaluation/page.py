@@ -43,7 +43,8 @@ def write_page(report: Figures, path: PathLike) -> None:
     size = _picture_size(report)
     page = template.render(
         # Pages are passed on, and the way to a file would tell who made it, and for whom.
-        source=", ".join(Path(source).name for source in [report.data.source]) or "labelled data",
+        source=", ".join(Path(source).name for source in report.data.joined or [report.data.source])
+        or "labelled data",
         summary=report.summary(),
         curve=_curve(report),
         map=_error_map(report, numbers),
