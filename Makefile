@@ -23,7 +23,7 @@ bounds: $(VENV)/has-dev
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/channels tests/stages tests/model
 
 models: $(VENV)/has-demo
-	$(BIN)/python -m lineament.training.bundled $(LINEAMENT_DATA) build/models
+	$(BIN)/python -m tools.bundled $(LINEAMENT_DATA) build/models
 
 bench: $(VENV)/has-dev .venv-mediapipe/ready
 	$(BIN)/pip install --quiet dlib-bin

@@ -24,6 +24,12 @@ SOURCES = {
     ),
     "MediaPipe 0.10.14": Source("Google; the teacher of model-labelled points", "Apache-2.0", True),
     "300-W": Source("Sagonas et al.; AFW, HELEN, LFPW", RESEARCH, False),
+    "WIDER FACE": Source("Yang et al.", RESEARCH, False),
+    "LFW": Source("Huang et al.; points by Dantone et al.", RESEARCH, False),
+    "ImageNet": Source("Deng et al., and other photographs without a face", RESEARCH, False),
+    "YuNet": Source(
+        "Shiqi Yu; it model-labelled the boxes of 300-W, and learnt from WIDER FACE", "MIT", False
+    ),
 }
 
 

@@ -25,6 +25,7 @@ _VIEWS = similarity(np.array([1.13, 0.89, 0.89, 1.13]) * np.exp([0.15j, -0.15j, 
 _MIRRORED_VIEWS = _VIEWS * np.array([[1, 1, 1], [-1, 1, 1]] * 2)[:, None]
 _SECOND_LOOK = 1.0  # logits by which a first look may fall short
 _MAX_OBJECTS = 500  # of min_size along a square image's side; the scan's memory grows with its square
+_AMPLE = 1 / 25  # of the image's longer side; smaller objects need more evidence
 _SOFTNESS = 2.0  # spreads the chances, so that they still rank faces that are all but certain
 
 
@@ -43,7 +44,7 @@ class Detector(Part):
         raise NotImplementedError
 
     def default_min_size(self, width: int, height: int) -> float:
-        return max(32, height / 50, width / 50)
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -193,6 +194,8 @@ class WindowDetector(Detector):
     symmetric: bool  # whether the object's mirror image is such an object too
     doubtful: float  # the logit from which a box is offered to the landmarks
     sure: float  # the logit from which it counts whatever they say
+    smallest: float = 1 / 50  # of the image's longer side: the default min_size
+    caution: float = 0.0  # see `_discount`
 
     def __post_init__(self) -> None:
         self.expect(
@@ -200,6 +203,11 @@ class WindowDetector(Detector):
         )
         self.number("doubtful", -100, 100)
         self.number("sure", -100, 100)
+        self.number("smallest", 1 / _MAX_OBJECTS, 1)
+        self.number("caution", 0, 100)
+
+    def default_min_size(self, width: int, height: int) -> float:
+        return max(32, max(width, height) * self.smallest)
 
     def find(self, pixels: Pixels, min_size: float) -> Found:
         scored = self.score(pixels, min_size)
@@ -213,14 +221,19 @@ class WindowDetector(Detector):
         found = suppress(found[found[:, 4] > self.doubtful - _SECOND_LOOK], 0.5)
         found = self.verifier.judge(pixels, found, aspect, self.symmetric)
         found = suppress(found[(box_size(found) >= 0.8 * min_size) & (found[:, 4] >= self.doubtful)], 0.3)
-        close = found[:, 4] < self.sure + _CLOSE_CALL
+        discount = self._discount(box_size(found) / max(pixels.shape))
+        close = found[:, 4] - discount < self.sure + _CLOSE_CALL
         if close.any():
             views = _MIRRORED_VIEWS if self.symmetric else _VIEWS
             frames = compose(box_frames(found[close, :4])[:, None], views).reshape(-1, 2, 3)
             further = self.verifier.look(pixels, frames)[:, 0].reshape(-1, len(views)).mean(1)
             found[close, 4] += (further - found[close, 4]) * 2 / 3
-            found = suppress(found[found[:, 4] >= self.doubtful], 0.3)
-        return found
+        found[:, 4] -= discount
+        return suppress(found[found[:, 4] >= self.doubtful], 0.3)
+
+    def _discount(self, shares: Array) -> Array:
+        """Logits to take from objects that are small in their image, which has many more places for those."""
+        return self.caution * np.log(np.clip(_AMPLE / shares, 1, 4))
 
 
 def _check_network(owner: Part, window: Window, network: Network) -> None:

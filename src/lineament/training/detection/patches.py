@@ -23,7 +23,7 @@ class Scene:
     boxes: Array  # (n, 4)
     ignore: Array  # (n,): these count neither as an object nor as background
     complete: bool = True  # whether every object in the image has a box
-    weight: float = 1.0  # of its objects among all
+    weight: float = 1.0  # of its objects among all, and of its mistakes
 
 
 class Picture(NamedTuple):
@@ -63,7 +63,9 @@ class Cutter:
         """About `copies` patches of each object, turned and stretched, and the log of each one's aspect."""
         boxes = picture.boxes[~picture.scene.ignore & (geometry.box_size(picture.boxes) >= SMALLEST)]
         boxes = boxes.repeat((copies * picture.scene.weight + rng.random(len(boxes))).astype(int), axis=0)
-        angles = np.radians(roll) * rng.standard_normal(len(boxes)).clip(-2.4, 2.4)
+        # A sixth are spread evenly and far out, where a normal distribution leaves too few.
+        near, far = rng.standard_normal(len(boxes)).clip(-2.4, 2.4), rng.uniform(-4, 4, len(boxes))
+        angles = np.radians(roll) * np.where(rng.random(len(boxes)) < 1 / 6, far, near)
         turns, stretch = geometry.similarity(np.exp(1j * angles)), rng.normal(0, 0.05, len(boxes))
         turns[..., :2] *= np.exp(np.outer(stretch, [1, -1]))[:, None]
         aspects = np.log((boxes[:, 3] - boxes[:, 1]) / (boxes[:, 2] - boxes[:, 0])) + 2 * stretch

@@ -16,13 +16,15 @@ from lineament.detection.detector import Scanner, Verifier, Window, WindowDetect
 from lineament.shapes import geometry
 from lineament.stages.network import Network
 from lineament.training.data.lighting import cover, cut_off, relight
+from lineament.training.detection.muon import MuonTrainer
 from lineament.training.detection.patches import SMALLEST, Cutter, Picture, Scene, usual_aspect, window_round
 from lineament.training.settings import Settings, within
-from lineament.training.solvers.descent import NetworkTrainer, Plan
+from lineament.training.solvers.descent import Plan
 
-_STEP, _OBJECTS = 128, 48  # samples in one step of descent, and how many of them show an object
+_STEP, _OBJECTS = 256, 104  # samples in one step of descent, and how many of them show an object
 _PATCHES = 120_000  # of objects, and of mistakes
-_SCENES, _MEMORY = 15_000, 2 * 10**9
+_TIGHT = 0.12  # of samples, which look as if their picture ended at the box
+_SCENES, _MEMORY = 20_000, 2 * 10**9
 Propose = Callable[[Pixels, np.random.Generator], Array]
 
 
@@ -34,6 +36,7 @@ class DetectorSettings(Settings, frozen=True):
     verifier_samples: Annotated[int, within(1000, 10**9)] = 150_000
     rounds: Annotated[int, within(1, 100)] = 5
     width: Literal[16, 32, 48, 64] = 32
+    deep: bool = False
     roll: Annotated[float, within(0, 90)] = 13.0
     scan_threshold: Annotated[float, within(-20, 20)] = -0.5
     doubtful: Annotated[float, within(-20, 20)] = -1.0
@@ -51,14 +54,22 @@ class _Pool(NamedTuple):
 
 
 class DetectorTraining:
-    def __init__(self, scenes: Sequence[Scene], mirror: bool, settings: DetectorSettings, seed: int) -> None:
-        self.settings, self.seed = settings, seed
+    def __init__(
+        self,
+        scenes: Sequence[Scene],
+        mirror: bool,
+        settings: DetectorSettings,
+        seed: int,
+        start: WindowDetector | None = None,
+    ) -> None:
+        """`start` is a detector to go on from, which had the same `width` and `deep`."""
+        self.settings, self.seed, self.start = settings, seed, start
         self.pictures = _some_pictures(scenes, self._rng(0))
         boxes = np.concatenate([picture.boxes[~picture.scene.ignore] for picture in self.pictures])
         boxes = boxes[geometry.box_size(boxes) >= SMALLEST]
         require(len(boxes), f"A detector needs objects of at least {SMALLEST} pixels, and the data has none.")
-        self.cutter = Cutter(usual_aspect(boxes), mirror)
-        copies = min(_PATCHES / len(boxes), 100)
+        self.cutter = Cutter(start.scanner.aspect if start else usual_aspect(boxes), mirror)
+        copies = np.clip(_PATCHES / len(boxes), 1, 100)
         cuts = ordered_map(
             lambda job: self.cutter.objects(job[1], copies, settings.roll, self._rng(1, job[0])),
             enumerate(self.pictures),
@@ -71,8 +82,8 @@ class DetectorTraining:
         window = window_round(aspect, 20, 10)
         plans = [
             Plan(16, (4, 4), 2),
-            Plan(16, (3, 3)),
-            Plan(16, _fitting(window, 3)),
+            Plan(32, (3, 3)),
+            Plan(16, _fitting(window, 1)),
             Plan(32),
             Plan(OUTPUTS),
         ]
@@ -90,16 +101,18 @@ class DetectorTraining:
 
             return propose
 
-        network = self._learn(2, window, plans, self.settings.scanner_samples, miner, report)
+        first = self.start.scanner.network if self.start else None
+        network = self._learn(2, window, plans, self.settings.scanner_samples, 1, miner, report, first)
         return Scanner(window, network, aspect, self.settings.scan_threshold)
 
     def verifier(self, scanner: Scanner, report: Callable[[float], None]) -> Verifier:
         aspect, width = self.cutter.aspect, self.settings.width
         window = window_round(aspect, 30, 15)
+        deep = [Plan(width + 16, (3, 3)), Plan(2 * width, _fitting(window, 1))]
         plans = [
             Plan(width, (4, 4), 2),
-            Plan(width, (3, 3)),
-            Plan(2 * width, _fitting(window, 3), 2, dropout=0.1),
+            *(deep if self.settings.deep else [Plan(width, (3, 3))]),
+            Plan((2 + self.settings.deep) * width, _fitting(window, 1 + self.settings.deep), 2, dropout=0.1),
             Plan(128),
             Plan(OUTPUTS),
         ]
@@ -115,7 +128,9 @@ class DetectorTraining:
 
             return propose
 
-        return Verifier(window, self._learn(3, window, plans, self.settings.verifier_samples, miner, report))
+        # The scanner has already moved a candidate some way towards its object.
+        first, samples = self.start.verifier.network if self.start else None, self.settings.verifier_samples
+        return Verifier(window, self._learn(3, window, plans, samples, 0.7, miner, report, first))
 
     def detector(self, scanner: Scanner, verifier: Verifier) -> WindowDetector:
         return WindowDetector(
@@ -131,13 +146,17 @@ class DetectorTraining:
         window: Window,
         plans: list[Plan],
         samples: int,
+        slack: float,
         miner: Callable[[Network | None], Propose],
         report: Callable[[float], None],
+        network: Network | None,
     ) -> Network:
         rounds = self.settings.rounds
         steps = -(-samples // (_STEP * rounds))
-        trainer = NetworkTrainer(window.shape, plans, steps * rounds, 0.004, 0.03, self._rng(key))
-        network, mistakes = None, self.objects[:0]
+        trainer = MuonTrainer(window.shape, plans, steps * rounds, 0.004, 0.04, self._rng(key))
+        if network:
+            trainer.start_from(network)
+        mistakes = self.objects[:0]
         for turn in range(rounds):
             fresh = self._mine(miner(network), max(steps * _STEP // 100, 100), key, turn)
             old = np.argsort(-self._surprise(window, network, mistakes, -1), kind="stable")
@@ -150,7 +169,7 @@ class DetectorTraining:
             ]
             seeds = (self._rng(key, turn, step, 0) for step in range(steps))
             typical: list[Pixels] = []
-            for inputs, targets in ordered_map(partial(self._draw, window, pools[0], pools[1]), seeds):
+            for inputs, targets in ordered_map(partial(self._draw, window, slack, pools[0], pools[1]), seeds):
                 trainer.step(inputs, partial(_gradient, targets))
                 typical = [*typical[-7:], inputs]
                 report(trainer.taken / trainer.steps)
@@ -173,7 +192,7 @@ class DetectorTraining:
 
     def _mine(self, propose: Propose, count: int, *key: int) -> Pixels:
         """Mistakes in `count` pictures, which are mostly the ones that have all their objects boxed."""
-        chances = np.array([1 if picture.scene.complete else 0.04 for picture in self.pictures])
+        chances = np.array([p.scene.weight * (1 if p.scene.complete else 0.04) for p in self.pictures])
         chosen = self._rng(*key, 0).choice(len(chances), count, p=chances / chances.sum())
 
         def search(job: tuple[int, int]) -> Pixels:
@@ -183,12 +202,12 @@ class DetectorTraining:
         return np.concatenate(list(ordered_map(search, enumerate(chosen))))
 
     def _draw(
-        self, window: Window, objects: _Pool, mistakes: _Pool, rng: np.random.Generator
+        self, window: Window, slack: float, objects: _Pool, mistakes: _Pool, rng: np.random.Generator
     ) -> tuple[Pixels, Array]:
         """One step's inputs, the objects first, and the box outputs that those should give."""
         chosen = objects.choose(_OBJECTS, rng), mistakes.choose(_STEP - _OBJECTS, rng)
         # An object may lie anywhere between two windows and two scales; a mistake is one where it was found.
-        play = np.where(np.arange(_STEP) < _OBJECTS, 1, 0.5)
+        play = np.where(np.arange(_STEP) < _OBJECTS, slack, 0.5)
         zoom, shift = (
             np.exp(play * rng.uniform(-0.23, 0.23, _STEP)),
             play[:, None] * rng.uniform(-0.11, 0.11, (_STEP, 2)),
@@ -206,9 +225,22 @@ class DetectorTraining:
         to_window = geometry.invert(window.transforms(frames))
         cover(crops, geometry.apply(to_window, rng.uniform(-0.5, 0.5, (_STEP, 1, 2))), window.size, 0.2, rng)
         relight(crops, 1.5 * window.size, 1, rng)
-        cut_off(crops, geometry.frame_boxes(to_window, self.cutter.aspect), 0.04, rng)
+        boxes = geometry.frame_boxes(to_window, self.cutter.aspect)
+        cut_off(crops, boxes, 0.06, rng)
+        _crop_tightly(crops, boxes, rng)
         half = 1 / (1 + np.exp(np.outer(self.aspects[chosen[0]], [1, -1])))
         return window.levels(crops), encode(np.hstack([-half, half]), frames[:_OBJECTS], self.cutter.aspect)
+
+
+def _crop_tightly(crops: Floats, boxes: Array, rng: np.random.Generator) -> None:
+    """End some pictures near their boxes on all sides. Beyond a picture, a crop continues its edge."""
+    _, height, width = crops.shape
+    margins = geometry.box_size(boxes)[:, None] * rng.uniform(-0.12, 0.2, boxes.shape) * [-1, -1, 1, 1]
+    edges = (boxes + margins).round().astype(int).clip(0, [width - 1, height - 1] * 2)
+    for i in np.flatnonzero(rng.random(len(crops)) < _TIGHT):
+        crop, (left, top, right, bottom) = crops[i], edges[i]
+        crop[:top], crop[bottom:] = crop[top], crop[bottom]
+        crop[:, :left], crop[:, right:] = crop[:, left, None], crop[:, right, None]
 
 
 def _some_pictures(scenes: Sequence[Scene], rng: np.random.Generator) -> list[Picture]:
@@ -221,9 +253,10 @@ def _some_pictures(scenes: Sequence[Scene], rng: np.random.Generator) -> list[Pi
     return [pictures[i] for i in sorted(pictures)]
 
 
-def _fitting(window: Window, side: int) -> tuple[int, int]:
-    """The third layer's window, which a thin object may leave less room for."""
-    return min(side, window.height // 4 - 3), min(side, window.width // 4 - 3)
+def _fitting(window: Window, before: int) -> tuple[int, int]:
+    """3 x 3, or what a thin object leaves room for after that many such layers."""
+    height, width = (min(max(side // 4 - 1 - 2 * before, 1), 3) for side in (window.height, window.width))
+    return height, width
 
 
 def _gradient(boxes: Array, outputs: Floats) -> Array:

@@ -11,7 +11,7 @@ from lineament.compute.vectors import load, store
 from lineament.core.types import Array, Floats, Pixels
 from lineament.stages.network import MAX_SWING, Layer, Network, Shape, swing
 
-_CENTRE, _SPREAD = 20, 16  # roughly the mean and deviation of input levels
+CENTRE, SPREAD = 20, 16  # roughly the mean and deviation of input levels
 Loss = Callable[[Floats], Array]  # from (n, outputs) to the gradient of each sample's loss
 
 
@@ -107,16 +107,13 @@ class NetworkTrainer:
                 flat.sum(0) if position == len(hidden) else _gate(flat, hidden[position].reshape(flat.shape))
             )
             of_weights, gradient = layer.backward(gradient, first=position == 0)
-            rate = self.rate * schedule
-            _adam(
-                layer.weights.ravel(),
-                of_weights.ravel(),
-                layer.moments[0],
-                rate * layer.pace,
-                rate * self.decay,
-                self.taken,
-            )
-            _adam(layer.bias.ravel(), of_bias, layer.moments[1], rate, 0.0, self.taken)
+            self.move_weights(position, of_weights, self.rate * schedule)
+            _adam(layer.bias.ravel(), of_bias, layer.moments[1], self.rate * schedule, 0.0, self.taken)
+
+    def move_weights(self, position: int, gradient: Floats, rate: float) -> None:
+        layer = self.layers[position]
+        weights, moments = layer.weights.ravel(), layer.moments[0]
+        _adam(weights, gradient.ravel(), moments, rate * layer.pace, rate * self.decay, self.taken)
 
     def _forward(self, inputs: Pixels, dropout: bool) -> list[Floats]:
         values, outputs = _standardise(inputs.ravel()).reshape(inputs.shape), []
@@ -140,13 +137,13 @@ class NetworkTrainer:
             ):
                 np.maximum(peak, values.reshape(-1, *peak.shape).max(0), out=peak)
         layers: list[Layer] = []
-        unit = np.full(self.layers[0].input_shape, 1 / _SPREAD)
+        unit = np.full(self.layers[0].input_shape, 1 / SPREAD)
         for layer, peak in zip(self.layers, peaks, strict=True):
             weights = layer.weights * unit[: layer.window[0], : layer.window[1]].reshape(1, -1, 1)
             # Rounding can add a half to each of the eight weights of a swing.
             step = np.maximum(abs(weights).max(1) / 127, swing(weights) / (MAX_SWING - 4)) + 1e-14
             whole = np.rint(weights / step[:, None])
-            bias = layer.bias - (_CENTRE * whole.sum(1) * step if not layers else 0)
+            bias = layer.bias - (CENTRE * whole.sum(1) * step if not layers else 0)
             # A unit that the examples barely woke may fire harder later.
             own = np.maximum(peak, np.median(peak) / 2) / LEVELS
             gain = output_scale if layer is self.layers[-1] else 1 / own
@@ -168,7 +165,7 @@ class NetworkTrainer:
 def _standardise(levels: Pixels) -> Floats:
     out = np.empty(len(levels), np.float32)
     for i in range(len(levels)):
-        out[i] = (np.float32(levels[i]) - np.float32(_CENTRE)) * np.float32(1 / _SPREAD)
+        out[i] = (np.float32(levels[i]) - np.float32(CENTRE)) * np.float32(1 / SPREAD)
     return out
 
 

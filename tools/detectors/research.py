@@ -1,4 +1,4 @@
-"""The scenes that the bundled face detector learns from, gathered from the research data."""
+"""The scenes from the research data, which only the research detector may learn from."""
 
 from pathlib import Path
 from zlib import crc32
@@ -13,22 +13,22 @@ from lineament.datasets.io import read_dataset
 from lineament.training.detection.patches import Scene
 
 
-def face_scenes(folder: Path) -> tuple[list[Scene], list[Scene]]:
+def research_scenes(folder: Path) -> tuple[list[Scene], list[Scene]]:
     """Scenes to train on, and an eighth of the photographs and backgrounds to choose thresholds on."""
     crowds = [
-        Scene(image, found.boxes, found.ignore, weight=1.7)
+        Scene(image, found.boxes, found.ignore, weight=8)
         for image, found in read_boxes(folder / "scenes/train/boxes.csv").items()
     ]
     empty = np.empty((0, 4))
     crowds += [
-        Scene(image, empty, np.zeros(0, bool))
+        Scene(image, empty, np.zeros(0, bool), weight=5)
         for image in files_in(folder / "backgrounds/train", IMAGE_SUFFIXES)
     ]
     held_out = [scene for scene in crowds if crc32(scene.image.name.encode()) % 8 == 0]
     portraits, lfw = read_dataset(folder / "300w/train"), read_dataset(folder / "lfw")
     boxes = np.array([annotation.box for annotation in portraits.annotations])
     scenes = [scene for scene in crowds if scene not in held_out]
-    for data, found, weight in ((portraits, boxes, 0.9), (lfw, _boxes_like(portraits, boxes, lfw), 0.4)):
+    for data, found, weight in ((portraits, boxes, 3), (lfw, _boxes_like(portraits, boxes, lfw), 1)):
         pairs = zip(data.annotations, found, strict=True)
         scenes += [
             Scene(a.image, box[None], np.zeros(1, bool), complete=False, weight=weight) for a, box in pairs

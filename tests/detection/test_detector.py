@@ -1,0 +1,37 @@
+"""What a trained detector asks of objects that are small in their image."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import lineament
+from lineament.core.images import read_image
+from lineament.detection.search import search
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return lineament.load().detector
+
+
+def alone(portrait, side):
+    """A face of about 50 pixels, in an image whose longer side is `side`."""
+    canvas = Image.new("L", (side, 200), 128)
+    canvas.paste(Image.fromarray(portrait).reduce(4))
+    return read_image(canvas)
+
+
+@pytest.mark.parametrize(("smallest", "count"), [(1 / 50, 0), (1 / 100, 1)])
+def test_the_default_size_is_a_share_of_the_longer_side(detector, portrait, smallest, count):
+    found, _ = search(replace(detector, smallest=smallest), alone(portrait, 4400), None, False)
+    assert len(found.boxes) == count
+
+
+@pytest.mark.parametrize(("side", "octaves"), [(1000, 0), (2500, 1), (5000, 2), (20_000, 2)])
+def test_a_small_face_needs_more_evidence_down_to_a_hundredth(detector, portrait, side, octaves):
+    pixels = alone(portrait, side)
+    [plain], [careful] = (replace(detector, caution=c, sure=-9).score(pixels, 32) for c in (0, 1))
+    np.testing.assert_array_equal(careful[:4], plain[:4])
+    assert plain[4] - careful[4] == pytest.approx(octaves * np.log(2), abs=0.12)

@@ -1,0 +1,119 @@
+"""The two bundled detectors. Finished steps are kept in the work folder, so an interrupted run resumes.
+
+`work` is the engine's folder, with its labels and shards. tools/sources.py finds the fetched sets.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+from threadpoolctl import threadpool_limits
+
+from lineament.detection.detector import WindowDetector
+from lineament.model.file import read_parts, write_parts
+from lineament.training.detection.patches import Scene
+from lineament.training.detection.train import DetectorSettings, DetectorTraining
+from lineament.training.journal import Journal
+from tools.detectors import portraits
+from tools.detectors.collages import collages
+from tools.detectors.research import research_scenes
+from tools.detectors.thresholds import calibrated
+from tools.engine.shards import Shards
+from tools.sources import SOURCES
+
+_COLLAGES = {"first": 2000, "profiles": 2600}
+_SMALLEST = 1 / 100
+# False faces fall by about e^1.2 with each logit, so this gives every octave of small sizes as many.
+_CAUTION = 1.7
+Scenes = Callable[[], list[Scene]]
+
+
+def open_detector(work: Path) -> dict[str, Any]:
+    """{"detector", "about"}, from sources that allow commercial use and from nothing else."""
+    file = work / "detectors/open.safetensors"
+    if not file.exists():
+        detector = calibrated(_second(work), portraits.backgrounds(work)[1])
+        _write(file, detector, _open_sources(work))
+    return read_parts(file)
+
+
+def research_detector(data: Path, work: Path) -> dict[str, Any]:
+    """The open detector, trained further on its own scenes and on the research `data`."""
+    file = work / "detectors/research.safetensors"
+    if not file.exists():
+        scenes, held_out = research_scenes(data)
+        detector = _trained(
+            work, "research", lambda: _open_scenes(work, "profiles") + scenes, _second(work), 2_000_000, 8
+        )
+        sources = _open_sources(work) | {"WIDER FACE", "LFW", "300-W", "YuNet", "ImageNet"}
+        _write(file, calibrated(detector, held_out), sources)
+    return read_parts(file)
+
+
+def _first(work: Path) -> WindowDetector:
+    """A quick one, to box the faces that the teacher misses, most of which are profiles."""
+    return _trained(work, "first", lambda: _open_scenes(work, "first"), None, 600_000, 4)
+
+
+def _second(work: Path) -> WindowDetector:
+    return _trained(work, "open", lambda: _open_scenes(work, *_COLLAGES), _first(work), 2_000_000, 8)
+
+
+def _trained(
+    work: Path, name: str, scenes: Scenes, start: WindowDetector | None, samples: int, rounds: int
+) -> WindowDetector:
+    settings = DetectorSettings(
+        scanner_samples=samples * 7 // 6,
+        verifier_samples=samples,
+        rounds=rounds,
+        deep=True,
+        scan_threshold=-0.8,
+    )
+    journal, training = (
+        Journal(visible=True),
+        cache(lambda: DetectorTraining(scenes(), True, settings, 0, start)),
+    )
+    with threadpool_limits(1), journal.running(5, work / f"detectors/{name}.checkpoint", repr(settings)):
+        scanner = journal.step("scanner", 1, lambda report: training().scanner(report))
+        verifier = journal.step("verifier", 4, lambda report: training().verifier(scanner, report))
+    return WindowDetector(scanner, verifier, True, settings.doubtful, settings.sure)
+
+
+def _open_scenes(work: Path, *names: str) -> list[Scene]:
+    """The named sets of collages, and the backgrounds, in which as many mistakes are sought."""
+    backgrounds = portraits.backgrounds(work)[0]
+    empty = [Image.open(scene.image).convert("L") for scene in backgrounds if not len(scene.boxes)]
+    made: list[Scene] = []
+    for name in names:
+        count = _COLLAGES[name]
+        made += collages(work / "detectors" / name, count, lambda n=name: _heads(work, n), empty, seed=count)
+    return made + [replace(scene, weight=len(made) / len(backgrounds)) for scene in backgrounds]
+
+
+def _heads(work: Path, name: str) -> portraits.Portraits:
+    photos, boxes, others = portraits.taught(work)
+    parts = [(0.45, portraits.drawn(work)), (0.25, portraits.photographed(photos, boxes))]
+    if name == "profiles":
+        parts.append((0.5, portraits.photographed(*portraits.boxed_by(_first(work), others))))
+    return portraits.mixed(*parts, (0.05, portraits.pointing()))
+
+
+def _open_sources(work: Path) -> set[str]:
+    sources = Shards(work / "shards", "taught-*").sources | {"Pointing'04"}
+    assert all(SOURCES[name].commercial for name in sources), sources
+    return sources
+
+
+def _write(file: Path, detector: WindowDetector, names: set[str]) -> None:
+    sources = {name: SOURCES[name] for name in sorted(names)}
+    commercial = all(source.commercial for source in sources.values())
+    about = {
+        "terms": "Commercial use is allowed, with credit to the data."
+        if commercial
+        else "Non-commercial use only, as the training data requires.",
+        "sources": {name: {"credit": s.credit, "terms": s.terms} for name, s in sources.items()},
+    }
+    write_parts(file, {"detector": replace(detector, smallest=_SMALLEST, caution=_CAUTION), "about": about})
