@@ -1,5 +1,6 @@
 """Whatever a file holds, the outcome is a data set or a one-line LineamentError."""
 
+import os
 import random
 import re
 
@@ -30,14 +31,18 @@ JUNK = [
         "[1]",
     ],
     *['"x"', "\n", "\0", "\\u0000", "\\ud800", "\\n", "&#10;", "<", "&", ",", ";", "=", '"', "..", "/", "*a"],
+    *["NA", "0 0", "LM3", "z", ":", "'", "http://[", "1e-320", "-0", "1e7"],
 ]
 
 
+@pytest.mark.filterwarnings("error")
 def test_fuzzed_files_give_a_result_or_an_error(sample, tmp_path, fill):
-    rng = random.Random(0)
+    """For a longer search, set LINEAMENT_FUZZ to a number of rounds."""
+    rounds = int(os.environ.get("LINEAMENT_FUZZ", 150))
+    rng = random.Random(rounds)
     fill(tmp_path / "in", sample)
     outcomes = set()
-    for _ in range(200):
+    for _ in range(rounds):
         name = rng.choice(list(sample))
         tokens = re.findall(
             r'\[[^][]*\]|"[^"]*"|[\w.]+|.|\n' if rng.random() < 0.5 else r"[\w.]+|.|\n", sample[name]

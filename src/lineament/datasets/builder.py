@@ -1,11 +1,12 @@
 """What a reader has found so far, and the steps that make a data set of it in every format."""
 
 import os
+from array import array
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -58,6 +59,8 @@ class DatasetBuilder:
         self.dimensions: Literal[2, 3] = 2
         self.notes: list[str] = []
         self._entries: list[Entry] = []
+        # All entries' values end to end, and how many points each has: an array for each is far slower.
+        self._values, self._counts = array("f"), array("q")
         self._listed: dict[str, bool] = {}  # whether it is sure to be a background
         self._sizes: dict[str, Size] = {}
         self._skipped: dict[str, tuple[str, int]] = {}
@@ -69,11 +72,17 @@ class DatasetBuilder:
             require(min(entry.image) >= " ", f"{entry.origin}: {shown(entry.image)} is not a file name.")
         if len(self._entries) == MAX_OBJECTS:
             raise LineamentError(f"{self.source} has over {MAX_OBJECTS:,} objects. Split it.")
-        entry.values = np.asarray(entry.values, np.float32).reshape(-1, self.dimensions)
         if entry.background and np.isnan(entry.values).all():
             self._listed[entry.image] = not entry.unconfirmed
             return
-        entry.hidden = np.array(entry.hidden, bool) if True in entry.hidden else ()
+        before = len(self._values)
+        if isinstance(entry.values, list):
+            self._values.fromlist(entry.values)
+        else:
+            self._values.frombytes(np.asarray(entry.values, np.float32).tobytes())
+        self._counts.append((len(self._values) - before) // self.dimensions)
+        entry.values = ()
+        entry.hidden = np.array(entry.hidden, bool) if any(entry.hidden) else ()
         if entry.names is not None:
             names = tuple(entry.names)
             if names not in self._name_lists and len(set(names)) < len(names):
@@ -105,7 +114,8 @@ class DatasetBuilder:
         points, hidden = self._arrays(names)
         boxes, upward = self._boxes(), self._convention.upward
         if transforms:
-            own = np.array([transforms[entry.image] for entry in entries]).reshape(-1, 2, 3)
+            rank = {name: i for i, name in enumerate(transforms)}
+            own = np.array(list(transforms.values()))[[rank[entry.image] for entry in entries]]
             points, boxes = moved(own, points, upward).astype(np.float32), moved_boxes(own, boxes)
         names = [self.renamed.get(name, name) for name in names]
         for face in FACE_LAYOUTS:
@@ -178,7 +188,7 @@ class DatasetBuilder:
         """The declared names, then any others in natural order; or numbers, for the usual count of points."""
         own = {name for names in self._name_lists for name in names}.difference(self.names)
         names = [*self.names, *sorted(sorted(own), key=natural_order)]
-        counts = Counter(len(entry.values) for entry in self._entries if len(entry.values))
+        counts = Counter(filter(None, self._counts))
         require(names or counts, f"{self.source} holds no points. Export the labels with their key points.")
         count = len(names) or counts.most_common(1)[0][0]
         require(
@@ -192,21 +202,27 @@ class DatasetBuilder:
 
     def _arrays(self, names: Sequence[str]) -> tuple[Floats, Array]:
         position = {name: i for i, name in enumerate(names)}
-        positions = {own: np.array([position[name] for name in own], int) for own in self._name_lists}
-        points = np.full((len(self._entries), len(names), self.dimensions), np.nan, np.float32)
+        positions: dict[Any, Any] = {
+            own: np.array([position[name] for name in own], int) for own in self._name_lists
+        }
+        entries, counts = self._entries, np.array(self._counts)
+        named = np.array([entry.names is not None for entry in entries], bool)
+        for i in np.flatnonzero(~named & (counts > 0) & (counts != len(names)))[:1]:
+            raise LineamentError(
+                f"{entries[i].origin}: this object has {counts[i]} points, but the set has "
+                f"{len(names)}. Give each object every point, and mark those that are missing."
+            )
+        values = np.frombuffer(self._values, np.float32).reshape(-1, self.dimensions)
+        if (counts == len(names)).all() and all(own == tuple(names) for own in positions):
+            points = values.reshape(len(entries), len(names), self.dimensions)
+        else:
+            points = np.full((len(entries), len(names), self.dimensions), np.nan, np.float32)
+            for shape, entry, own in zip(points, entries, np.split(values, counts.cumsum()), strict=False):
+                shape[positions.get(entry.names, slice(len(own)))] = own
         hidden = np.zeros(points.shape[:2], bool)
-        for i, entry in enumerate(self._entries):
-            if not len(entry.values):
-                continue
-            if entry.names is None and len(entry.values) != len(names):
-                raise LineamentError(
-                    f"{entry.origin}: this object has {len(entry.values)} points, but the set has "
-                    f"{len(names)}. Give each object every point, and mark those that are missing."
-                )
-            where = slice(None) if entry.names is None else positions[entry.names]
-            points[i, where], entry.values = entry.values, ()
+        for i, entry in enumerate(entries):
             if len(entry.hidden):
-                hidden[i, where] = entry.hidden
+                hidden[i, positions.get(entry.names, slice(None))] = entry.hidden
         missing = np.isnan(points)
         for i, point in np.argwhere(missing[..., 0] != missing[..., 1])[:1]:
             raise LineamentError(
@@ -228,7 +244,9 @@ class DatasetBuilder:
         return points, hidden & placed
 
     def _boxes(self) -> Array:
-        boxes = np.array([entry.box or (0, 0, 0, 0) for entry in self._entries], float).reshape(-1, 4)
+        boxes = np.zeros((len(self._entries), 4))
+        if boxed := [i for i, entry in enumerate(self._entries) if entry.box]:
+            boxes[boxed] = [self._entries[i].box for i in boxed]
         for i in np.flatnonzero(np.isnan(boxes).any(1))[:1]:
             raise LineamentError(f"{self._entries[i].origin}: the box lacks a value. Give all four or none.")
         return boxes

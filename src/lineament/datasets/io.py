@@ -154,8 +154,8 @@ def write_dataset(
         backgrounds=tuple(Path(image) for image in dict.fromkeys(data.backgrounds) if image not in used),
     )
     data, notes = within_format(data, WRITERS[name], FORMATS[name].title)
-    with _staged(target, name, overwrite) as (file, home):
-        output = Output(data, file, home)
+    with _staged(target, name, overwrite) as (file, final):
+        output = Output(data, file, final)
         WRITERS[name].write(data, output)
     return notes + output.notes
 
@@ -178,11 +178,11 @@ def _tidy(a: Annotation, shape: tuple[int, int]) -> Annotation:
 
 @contextmanager
 def _staged(target: Path, name: str, overwrite: bool) -> Iterator[tuple[Path, Path]]:
-    """The scratch file to fill, and the folder in which it will end up."""
+    """The scratch file to fill, and the file that it will become."""
     if WRITERS[name].index:
         folder, index = _folder_and_index(target, name)
         with adding_to(folder) as scratch:
-            yield scratch / index, folder
+            yield scratch / index, folder / index
     else:
         with replacing(target, overwrite=overwrite) as file:
-            yield file, target.parent
+            yield file, target

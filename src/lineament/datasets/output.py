@@ -20,13 +20,13 @@ from lineament.shapes.geometry import bounding_box
 
 
 class Output:
-    """`file` is the scratch file to fill; a format of many files puts the others beside it."""
+    """`file` is the scratch file that becomes `target`; a format of many files puts the others beside it."""
 
-    def __init__(self, data: Dataset, file: Path, home: Path) -> None:
-        self.file = file
+    def __init__(self, data: Dataset, file: Path, target: Path) -> None:
+        self.file, self.target = file, target
         self.notes: list[str] = []
         self._stated, self._origins = data.sizes, origins(data)
-        home = home.resolve()
+        home = target.parent.resolve()
 
         @cache
         def route(folder: Path) -> Path:

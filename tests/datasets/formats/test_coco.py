@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from lineament import LineamentError
+from lineament import LineamentError, write_dataset
 
 
 def document(*annotations):
@@ -45,3 +45,12 @@ def test_cocos_conventions(read, tmp_path):
 def test_a_faulty_annotation_is_named(read, second, message):
     with pytest.raises(LineamentError, match=message):
         read({"x.json": document(FISH, second)})
+
+
+@pytest.mark.parametrize("folder", ["images", "images/val"])
+def test_in_cocos_own_folders_names_start_from_the_images(read, tmp_path, folder):
+    data = read({"x.csv": f"image,x,y\n{folder}/c.png,1,2", f"{folder}/c.png": (9, 9)})
+    write_dataset(data, file := tmp_path / "annotations/person_keypoints_val.json")
+    written = json.loads(file.read_text())
+    assert (written["images"][0]["file_name"], written["annotations"][0]["segmentation"]) == ("c.png", [])
+    assert read({}, file).images() == data.images()

@@ -1,6 +1,7 @@
 """COCO keypoints: x, y, v for each point, with v = 0 missing and v = 1 hidden; boxes are x, y, w, h."""
 
 import json
+from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -19,9 +20,13 @@ MARK = r'"annotations"\s*:'
 _UNNAMED = "object"  # the category of data that has none
 
 
+def _split(file: Path) -> str:
+    """person_keypoints_val2017.json describes the folder val2017."""
+    return file.stem.rpartition("_")[2]
+
+
 def read(file: Path, builder: DatasetBuilder) -> None:
-    # person_keypoints_val2017.json describes the folder val2017.
-    split, above = file.stem.rpartition("_")[2], file.parent / ".."
+    split, above = _split(file), file.parent / ".."
     builder.folders[1:1] = [above / "images" / split, above / split, file.parent / split]
     builder.folders += [above, file.parent / "data", above / "data"]
     document = read_json(file, _compact)
@@ -34,7 +39,7 @@ def read(file: Path, builder: DatasetBuilder) -> None:
             builder.list_image(name, origin)
             builder.state_size(name, image.get("width"), image.get("height"), origin)
         categories = {str(category["id"]): category for category in document.get("categories", ())}
-        posed = {str(a.get("category_id")) for a in document["annotations"] if len(_given(a))}
+        posed = {str(a.get("category_id")) for a in document["annotations"] if a.get("keypoints")}
         lists = {
             tuple(map(str, categories.get(key, {}).get("keypoints") or ())) for key in posed or categories
         }
@@ -62,32 +67,28 @@ def _compact(item: dict[str, Any]) -> dict[str, Any]:
     """While the file is parsed, numbers become an array, which takes an eighth of a list's memory."""
     if "image_id" in item and isinstance(given := item.get("keypoints"), list):
         with suppress(TypeError, ValueError, OverflowError):  # _entry names the fault
-            values = np.array(given, float)
-            if values.ndim == 1 and not (abs(values) > MAX_COORDINATE).any():
-                item["keypoints"] = values.astype(np.float32)
+            if min(given) >= -MAX_COORDINATE and max(given) <= MAX_COORDINATE:
+                item["keypoints"] = array("f", given)
     return item
 
 
-def _given(annotation: dict[str, Any]) -> Any:
-    return [] if annotation.get("keypoints") is None else annotation["keypoints"]
-
-
 def _entry(image: str, annotation: dict[str, Any], origin: str) -> Entry:
-    given = _given(annotation)
-    if len(given) % 3 or not isinstance(given, list | np.ndarray):
+    given = annotation.get("keypoints") or []
+    if len(given) % 3 or not isinstance(given, list | array):
         raise LineamentError(f"{origin}: keypoints has {len(given)} values. Give x, y and v for each point.")
-    triples = np.reshape(numbers(given, origin) if isinstance(given, list) else given, (-1, 3))
-    marks, points = triples[:, 2], triples[:, :2]
-    points[~(marks > 0)] = np.nan
+    marks, points = numbers(given[2::3], origin), list(given)
+    del points[2::3]
+    for i in (i for i, mark in enumerate(marks) if not mark > 0):
+        points[2 * i : 2 * i + 2] = np.nan, np.nan
     x, y, width, height = numbers(annotation.get("bbox") or (0, 0, 0, 0), origin)
     labels = {key: str(value) for key, value in (annotation.get("attributes") or {}).items()}
     return Entry(
         image,
         origin,
-        points,
+        numbers(points, origin) if isinstance(given, list) else points,
         (x, y, x + width, y + height) if width or height else None,
         labels,
-        marks == 1,
+        [mark == 1 for mark in marks],
         ignore=is_set(annotation.get("iscrowd")) or is_set(annotation.get("ignore")),
     )
 
@@ -103,6 +104,12 @@ def _write(data: Dataset, output: Output) -> None:
     }
     if absent := sum(size is None for size in sizes.values()):
         output.notes.append(f"Left out the width and height of {absent} images, which are absent.")
+
+    names = {image: output.name(image) for image in images}
+    # In COCO's own layout of folders, other tools start from that of the images, and refuse a way up.
+    for start in (f"../images/{_split(output.target)}/", "../images/"):
+        if output.target.parent.name == "annotations" and all(n.startswith(start) for n in names.values()):
+            names = {image: name.removeprefix(start) for image, name in names.items()}
 
     def annotation(i: int, a: Annotation) -> dict[str, Any]:
         x1, y1, x2, y2 = box_of(a)
@@ -130,7 +137,7 @@ def _write(data: Dataset, output: Output) -> None:
                 for name, i in categories.items()
             ),
             images=(
-                {"id": i, "file_name": output.name(image)}
+                {"id": i, "file_name": names[image]}
                 | dict(zip(("width", "height"), sizes[image] or (), strict=False))
                 for image, i in images.items()
             ),

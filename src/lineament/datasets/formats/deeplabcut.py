@@ -1,6 +1,7 @@
 """DeepLabCut's CollectedData CSV: header rows for scorer, individuals (if several), bodyparts and coords."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -14,8 +15,8 @@ PROJECT_MARK = r"(?m)^(multianimal)?bodyparts:"
 _SCENE = "single"  # the individual that holds the points which belong to no animal
 _LIKELY = 0.6  # DeepLabCut's own default for trusting a prediction
 
-# For each image and individual: where it is first named, and each body part's x, y, x, y... of every scorer.
-_Objects = dict[tuple[str, str], tuple[str, dict[str, list[float]]]]
+# For each image, repeat and individual: where it is named, and each body part's x, y, x, y... by scorer.
+_Objects = dict[tuple[str, int, str], tuple[str, dict[str, list[float]]]]
 
 
 def read_project(config: Path, builder: DatasetBuilder) -> None:
@@ -38,7 +39,7 @@ def _read(files: Iterable[Path], builder: DatasetBuilder) -> None:
     for file in files:
         _gather(file, objects, builder)
     shared = []
-    for (image, animal), (origin, parts) in objects.items():
+    for (image, _, animal), (origin, parts) in objects.items():
         if any(len(places) > 2 for places in parts.values()):
             shared.append(origin)
             parts = {name: [sum(p[i::2]) * 2 / len(p) for i in (0, 1)] for name, p in parts.items()}
@@ -80,11 +81,13 @@ def _gather(file: Path, objects: _Objects, builder: DatasetBuilder) -> None:
     builder.names = list(dict.fromkeys([*builder.names, *(part for _, _, part in columns)]))
     order = [axes[axis] for axes in columns.values() for axis in "xy"]
     doubts = [axes.get("likelihood") for axes in columns.values()]
+    repeats: Counter[str] = Counter()  # a further row of one image is a further object
     for origin, row in rows:
         image = "/".join(filter(None, row[:path_columns])).replace("\\", "/")
+        repeats[image] += 1
         values = table.numbers([row[i] for i in order], origin)
         for (_, animal, part), x, y, doubt in zip(columns, values[::2], values[1::2], doubts, strict=True):
-            parts = objects.setdefault((image, animal), (origin, {}))[1]
+            parts = objects.setdefault((image, repeats[image], animal), (origin, {}))[1]
             if doubt is not None and table.numbers([row[doubt]], origin)[0] < _LIKELY:
                 builder.skip(f"a predicted point whose likelihood is under {_LIKELY}", origin)
             elif not (math.isnan(x) and math.isnan(y)):

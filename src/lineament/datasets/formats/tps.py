@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from lineament.core.errors import LineamentError
-from lineament.core.types import Floats
 from lineament.datasets.builder import DatasetBuilder, Entry
 from lineament.datasets.conventions import Convention
 from lineament.datasets.dataset import Dataset
@@ -22,7 +21,7 @@ _LINES = {
     width: re.compile(rf"(.*)\n?((?:{PLAIN}(?:[ \t]{PLAIN}){{{width - 1}}}[ \t]*+\n){{0,4096}}+)")
     for width in (2, 3)
 }
-_SOLID = re.compile(r"(?mi)^[ \t]*LM3[ \t]*=")
+_SOLID = re.compile(r"3(?<=[Ll][Mm]3)(?<!\S...)[ \t]*=")  # LM3=, led by its 3 to be found quickly
 
 
 @dataclass(slots=True)
@@ -34,22 +33,23 @@ class _Block:
     width: int
     values: list[float] = field(default_factory=list)
 
-    def points(self) -> Floats:
+    def checked(self) -> list[float]:
         found = len(self.values) // self.width
         if self.count.lstrip("0") != str(found).lstrip("0"):
             raise LineamentError(
                 f"{self.origin}: the count is {shown(self.count)}, but {found} points follow. "
                 "Correct it, and write -1 -1 for a missing point."
             )
-        points = np.array(self.values, np.float32).reshape(-1, self.width)
-        if found and not min(self.values) >= 0:
-            points[(points[:, :2] < 0).all(1)] = np.nan
-        return points
+        values, width = self.values, self.width
+        for i in range(0, len(values), width) if found and not min(values) >= 0 else ():
+            if values[i] < 0 and values[i + 1] < 0:
+                values[i : i + width] = [np.nan] * width
+        return values
 
 
 def _records(file: Path) -> Iterator[tuple[list[_Block], dict[str, str]]]:
     text = read_text(file)
-    width = 3 if "3" in text and _SOLID.search(text) else 2
+    width = 3 if _SOLID.search(text) else 2
     blocks: list[_Block] = []
     keys: dict[str, str] = {}
     prefix, number = f"{file}:", 0
@@ -79,9 +79,10 @@ def _records(file: Path) -> Iterator[tuple[list[_Block], dict[str, str]]]:
             raise LineamentError(f"{prefix}{number}: a second IMAGE= in one record. Add its LM=.")
         elif key not in ("curves", "outlines") and value:
             keys[key] = value
-        if plain and blocks:
-            blocks[-1].values += map(float, plain.split())
-        number += plain.count("\n")
+        if plain:
+            number += plain.count("\n")
+            if blocks:
+                blocks[-1].values += map(float, plain.split())
     if blocks:
         yield blocks, keys
 
@@ -90,9 +91,11 @@ def read(file: Path, builder: DatasetBuilder) -> None:
     for blocks, keys in _records(file):
         first = blocks[0]
         builder.dimensions = 3 if first.width == 3 else 2
-        points, curves = first.points(), tuple([block.points() for block in blocks[1:]])
-        if len(points):
-            builder.add(Entry(_image(keys), first.origin, points, labels=keys, curves=curves))
+        entry = Entry(_image(keys), first.origin, first.checked(), None, keys)
+        if len(blocks) > 1:
+            entry.curves = tuple(np.array(b.checked(), np.float32).reshape(-1, b.width) for b in blocks[1:])
+        if first.values:
+            builder.add(entry)
         else:
             builder.skip("a record without landmarks", first.origin)
 
@@ -111,15 +114,17 @@ def _lines(data: Dataset, output: Output) -> Iterator[str]:
         output.notes.append("The TPS file is empty, since there is no object.")
     given = {a.labels["id"] for a in data.annotations if a.labels.get("id")}
     stems = distinct_stems((a.image for a in data.annotations if not a.labels.get("id")), taken=given)[::-1]
-    lost = missing = 0
+    # tpsDig knows only -1. It opens no solids, in which geomorph would take any negative z for missing too.
+    flat, lost, missing = data.layout.dimensions == 2, 0, 0
+    gap = "-1" if flat else "NA"
     for a in (output.counted(a, CONVENTION) for a in data.annotations):
         for i, points in enumerate((a.points, *a.curves)):
             lost += int((points[:, :2] < 0).all(1).sum())
-            missing += int(np.isnan(points[:, 0]).sum())
+            missing += int(np.isnan(points[:, 0]).sum()) * flat
             if i == 1:
                 yield f"CURVES={len(a.curves)}\n"
-            yield f"{'POINTS' if i else 'LM3' if points.shape[1] == 3 else 'LM'}={len(points)}\n"
-            yield from (" ".join(map(str, point)) + "\n" for point in rounded(np.nan_to_num(points, nan=-1)))
+            yield f"{'POINTS' if i else 'LM' if flat else 'LM3'}={len(points)}\n"
+            yield from (" ".join(map(str, point)).replace("nan", gap) + "\n" for point in rounded(points))
         keys = {"image": output.name(a.image), "id": "", **a.labels}
         keys["id"] = keys["id"] or stems.pop()
         if "scale" in keys:
