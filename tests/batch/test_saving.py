@@ -1,14 +1,17 @@
 import json
 import os
+from copy import copy
 from pathlib import Path
 
 import numpy as np
 import pytest
+from heads import HEAD, head
 from PIL import Image
 
 import lineament
 from lineament import LineamentError
 from lineament.batch import detect_to_file
+from lineament.batch.job import Job
 from lineament.datasets.io import WRITABLE_FORMATS
 
 
@@ -89,6 +92,20 @@ def test_an_input_is_never_overwritten(photos, inputs, options):
     with pytest.raises(LineamentError, match="is an input"):
         detect_to_file(inputs, **{"out": "a.csv"} | options, overwrite=True)
     assert contents() == before
+
+
+def test_each_face_of_a_3d_model_gets_an_obj_file(photos, monkeypatch):
+    model, turned = copy(lineament.load("fast")), head(40)
+    object.__setattr__(model, "layout", HEAD)
+    monkeypatch.setattr(Job, "checked", lambda model, *_, **__: Job(model))
+    for call in ("detect", "predict"):
+        monkeypatch.setattr(lineament.Model, call, lambda *_: [turned])
+    detect_to_file("photos/a.jpg", "a.json", model, obj="surfaces")
+    turned.save_obj("expected.obj")
+    assert rows("a.json")[0]["faces"][0]["obj"] == "surfaces/a.jpg_0.obj"
+    assert contents("surfaces") == {"surfaces/a.jpg_0.obj": Path("expected.obj").read_bytes()}
+    with pytest.raises(LineamentError, match="exists"):
+        detect_to_file("photos/a.jpg", "b.json", model, obj="surfaces")
 
 
 def test_a_name_too_long_for_its_crop_fails_alone(photos):

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.parquet
 import pytest
+from heads import HEAD, head
 
 from lineament import Face, Layout, LineamentError
 from lineament.core.face_names import mean_face
@@ -91,6 +92,22 @@ def test_faces_get_their_head_pose(tmp_path):
     turned = replace(face(0), points=points, point_scores=np.ones(68, np.float32), layout=FACE_68)
     write(path := tmp_path / "a.json", [(("a", 0, "", ""), [turned])], FACE_68)
     assert rows(path)[0]["faces"][0]["pose"] == pytest.approx(turned.pose._asdict(), abs=1e-3)
+
+
+@pytest.mark.parametrize("format", ["json", "csv", "parquet"])
+def test_a_3d_face_gets_its_depths_and_what_is_visible(tmp_path, format):
+    turned = head(70, 10)
+    write(path := tmp_path / f"a.{format}", [(("a", 0, "", ""), [turned]), (("b", 0, "", ""), [])], HEAD)
+    if format == "json":
+        [face] = rows(path)[0]["faces"]
+        table, yaw = np.column_stack([face["points"], face["z"], face["visible"]]), face["pose"]["yaw"]
+    else:
+        row = {key.lstrip("'"): cell for key, cell in rows(path)[0].items()}
+        table = [[float(row[f"{name}_{end}"]) for end in ("x", "y", "z", "visible")] for name in HEAD.names]
+        yaw = float(row["yaw"])
+    np.testing.assert_allclose(table, np.column_stack([turned.points_3d, turned.visible]), atol=1e-3)
+    assert yaw == pytest.approx(70, abs=0.01) and not turned.visible.all()
+    assert write(path, [], HEAD, resume=True) == ["a", "b"]
 
 
 @every_format

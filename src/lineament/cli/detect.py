@@ -49,7 +49,9 @@ def detect(
         Path | None, typer.Option(metavar="DIR", help="Write each image with its points.")
     ] = None,
     crops: Annotated[Path | None, typer.Option(metavar="DIR", help="Write each face's aligned crop.")] = None,
-    crop_style: Annotated[str | None, typer.Option(help="plain (the default), arcface or ffhq.")] = None,
+    crop_style: Annotated[
+        str | None, typer.Option(help="plain (the default), arcface, dlib or ffhq.")
+    ] = None,
     crop_size: Annotated[int | None, typer.Option(help="A crop's side in pixels.")] = None,
     crop_padding: Annotated[float | None, typer.Option(help="A crop's margin, such as 0.25.")] = None,
     obj: Annotated[

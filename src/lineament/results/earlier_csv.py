@@ -5,7 +5,7 @@ import io
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 _TITLE_ROWS = 50
 Row = dict[str, str]
@@ -19,13 +19,16 @@ class EarlierCsv:
         self._size, self._last, self._count = os.fstat(file.fileno()).st_size, b"", 0
         self.end = self._size  # of what stays, once `records` has run
         self._names: list[str] = []  # perhaps in another order, and among the user's own
+        known = {title.lower(): title for title in reversed(titles)} | {title: title for title in titles}
         for line in islice(self._lines(cut=False), _TITLE_ROWS):
+            if "\r" in line.rstrip():
+                raise ValueError("its lines end as on a classic Mac")
             for separator in ",;\t|":
-                names = [
-                    n.strip() for n in next(csv.reader([line.lstrip("\ufeff")], delimiter=separator), [])
-                ]
+                cells = map(str.strip, next(csv.reader([line.lstrip("\ufeff")], delimiter=separator), []))
+                names = [known.get(name) or known.get(name.lower(), name) for name in cells]
                 if titles[0] in names and len(names) > max(len(self._names), 1):
-                    self._names, self._separator = names, separator
+                    self._names = names
+                    self._dialect: Any = {"delimiter": separator, "skipinitialspace": f"{separator} " in line}
             if self._names:
                 break
         if absent := set(titles) - set(self._names):
@@ -49,7 +52,7 @@ class EarlierCsv:
         samples = [self._names.index(name) for name in floats[:6]]
         start = self._file.tell()
         try:
-            for cells in csv.reader(self._lines(cut), delimiter=self._separator, strict=True):
+            for cells in csv.reader(self._lines(cut), **self._dialect, strict=True):
                 if cut and self._at_end and len(cells) < width:
                     self.end = start
                     return
@@ -102,7 +105,7 @@ class EarlierCsv:
 
     def imitate(self, rows: Sequence[Sequence[str]]) -> bytes:
         """Our rows, with this file's order of columns, separator, decimal mark and line ending."""
-        writer = csv.writer(text := io.StringIO(), delimiter=self._separator, lineterminator=self._ending)
+        writer = csv.writer(text := io.StringIO(), **self._dialect, lineterminator=self._ending)
         for row in rows:
             cells = {
                 name: cell.replace(".", ",")

@@ -74,7 +74,9 @@ class Earlier:
         self.statuses: dict[str, Any] = {}  # by `source_key`
 
     def __call__(self, row: Mapping[str, Any]) -> None:
-        require_same(self._path, row["settings"] or "", self._settings)
+        if not (row["source"] and row["settings"]):
+            raise ValueError("a row, perhaps of totals, has no source or no settings")
+        require_same(self._path, row["settings"], self._settings)
         if row["source"] != self._example:
             self._example, self._key = row["source"], source_key(row["source"])
         self.statuses[self._key] = row.get("status")
