@@ -11,6 +11,7 @@ NAMES = (
     "scores",
     "detection",
     "video",
+    "blur",
     "batch",
     "calls",
     "readers",

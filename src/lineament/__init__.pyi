@@ -2,6 +2,8 @@
 from .batch import Result as Result
 from .batch import detect_many as detect_many
 from .batch import detect_to_file as detect_to_file
+from .blurring.covers import blur as blur
+from .blurring.files import blur_to_folder as blur_to_folder
 from .channels.channel import Channel as Channel
 from .channels.registry import register_channel as register_channel
 from .core.errors import LineamentError as LineamentError

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from lineament.cli.blur import blur
 from lineament.cli.convert import convert
 from lineament.cli.demo import demo
 from lineament.cli.detect import detect
@@ -25,7 +26,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, detect, track, train, evaluate, convert, info, warm):
+for command in (demo, detect, track, blur, train, evaluate, convert, info, warm):
     app.command()(command)
 
 

@@ -177,10 +177,10 @@ class Picture:
                 return 1
         return turn
 
-    def pixels(self) -> Pixels:
-        """The page as a viewer shows it."""
+    def pixels(self, stored: Array | None = None) -> Pixels:
+        """The page as a viewer shows it, from its `stored` values if those are at hand."""
         tags = getattr(self.image, "tag_v2", {})
-        stored = self.stored()
+        stored = self.stored() if stored is None else stored
         pixels = shown(stored, 1 if stored.dtype.kind == "f" else 256**stored.itemsize - 1)
         # Pillow inverts WhiteIsZero only up to 8 bits.
         inverted = stored.itemsize > 1 and tags.get(_Tag.PhotometricInterpretation) == 0

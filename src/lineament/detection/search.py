@@ -15,7 +15,7 @@ from lineament.detection.detector import Detector, Found
 from lineament.detection.given import as_boxes, check_boxes
 from lineament.shapes import geometry
 
-_TURNS = 8  # which leaves a roll of at most 22.5 degrees
+TURNS = 8  # which leaves a roll of at most 22.5 degrees
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,28 +54,30 @@ def search(
     frames = geometry.box_frames(found.boxes)
     if not all_rotations:
         return found, frames
-    turned = [_search_turned(detector, pixels, min_size, k * 2 * np.pi / _TURNS) for k in range(1, _TURNS)]
+    turned = [search_turned(detector, pixels, min_size, k) for k in range(1, TURNS)]
     boxes, chances, sure, frames = map(np.concatenate, zip((*found, frames), *turned, strict=True))
+    sure[len(found.sure) :] = False  # only a good fit confirms what is found in a turned copy
     order = np.argsort(-chances, kind="stable")
     return Found(boxes[order], chances[order], sure[order]), frames[order]
 
 
-def _search_turned(detector: Detector, pixels: Pixels, min_size: float, angle: float) -> tuple[Array, ...]:
-    """Search a turned copy, no larger than `min_size` needs. Only a good fit confirms what is found there."""
+def search_turned(detector: Detector, pixels: Pixels, min_size: float, turn: int) -> tuple[Array, ...]:
+    """Search a turned copy, no larger than `min_size` needs."""
+    angle = turn * 2 * np.pi / TURNS
     height, width, _ = pixels.shape
     scale, cos, sin = max(1, min_size / 40), abs(np.cos(angle)), abs(np.sin(angle))
     rows = int((width * sin + height * cos) / scale) + 1
     columns = (int((width * cos + height * sin) / scale) // 16 + 1) * 16
     factor = scale * np.exp(1j * angle)
     to_image = geometry.similarity(factor, complex(width, height) / 2 - factor * complex(columns, rows) / 2)
-    boxes, chances, _ = detector.find(
+    boxes, chances, sure = detector.find(
         as_images(crop_image(pixels, to_image, rows, columns))[0], min_size / scale
     )
     frames = geometry.compose(to_image, geometry.box_frames(boxes))
     half = (boxes[:, 2:] - boxes[:, :2]) * scale / 2
     half = half[:, ::-1] if sin > 0.9 else half
     boxes = np.concatenate([frames[..., 2] - half, frames[..., 2] + half], axis=1)
-    return boxes, chances, np.zeros(len(boxes), bool), frames
+    return boxes, chances, sure, frames
 
 
 def distinct(boxes: Array) -> Array:

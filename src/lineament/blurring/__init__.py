@@ -1,0 +1,1 @@
+"""Hiding faces in pictures and video."""
