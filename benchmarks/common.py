@@ -12,6 +12,7 @@ import numpy as np
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("LINEAMENT_DATA", ROOT.parent / "shared/data"))
+SOURCES = Path(os.environ.get("LINEAMENT_SOURCES", ROOT.parent / "sources"))
 YUNET = next((DATA.parent / "peers").glob("*.onnx"), None)
 DLIB_MODEL = os.environ.get("DLIB_MODEL", "/usr/share/dlib/shape_predictor_68_face_landmarks.dat")
 MEDIAPIPE_PYTHON = os.environ.get("MEDIAPIPE_PYTHON", str(ROOT / ".venv-mediapipe/bin/python"))

@@ -92,7 +92,7 @@ def glasses(eyes: Floats, level: float, rng: np.random.Generator) -> list[Surfac
         )
         bridge = np.array([[0, height - 0.2, front], [centre[0] - side * (radii[0] - 0.3), height, front]])
         parts += [
-            Surface.sheet(np.array([line - [0, bar, 0], line + [0, bar, 0]]), level=frame)
+            Surface.sheet(line + np.outer([-1, 1], [0, bar, 0])[:, None], level=frame)
             for line in (arm, bridge)
         ]
     return parts

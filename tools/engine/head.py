@@ -13,7 +13,6 @@ from scipy.spatial.distance import cdist
 
 from lineament.core.files import replacing
 from lineament.core.types import Array, Floats
-
 from tools.engine import mesh_points as mesh
 from tools.engine.labels import ask_teacher
 from tools.engine.raster import ATTRIBUTES, LEVEL, LIGHT, OPACITY, paint, rasterise, unit

@@ -34,7 +34,7 @@ def mirror_pairs(views: Floats) -> Array:
 
 
 def merged(views: Floats) -> tuple[Floats, Floats]:
-    """The mean of (n, views, points, 3) views, and their distance from it in face sizes; NaN if one is lost."""
+    """The mean of (n, views, points, 3) views, and their spread in face heights; NaN if one is lost."""
     points = views.mean(1)
     spread = np.linalg.norm((views - points[:, None])[..., :2], axis=-1).mean((1, 2))
     return points, spread / np.ptp(points[..., 1], axis=1)

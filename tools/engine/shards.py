@@ -1,6 +1,7 @@
 """Shards: the engine's pictures on disk, a thousand photographs' worth in each, with their labels."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 
@@ -25,7 +26,7 @@ def write_shard(file: Path, shots: Sequence[Shot], photos: Sequence[int], source
 
 
 class Shards:
-    """Reads like one (n, SIDE, SIDE, 1) array of grey pictures, of which only those asked for are in memory."""
+    """Reads like one (n, SIDE, SIDE, 1) array of grey pictures, but keeps them on disk."""
 
     def __init__(self, folder: Path, pattern: str = "*") -> None:
         self._files = sorted(folder.glob(f"{pattern}.npz"))
@@ -42,6 +43,16 @@ class Shards:
         return np.array(
             [self._pictures[s][i] for s, i in zip(shards, rows - self._firsts[shards], strict=True)]
         )
+
+    def followed_by(self, pictures: Pixels) -> "Shards":
+        """With more pictures at the end, which have no labels."""
+        longer = copy(self)
+        longer._pictures, longer._firsts = (
+            [*self._pictures, pictures],
+            np.append(self._firsts, len(self) + len(pictures)),
+        )
+        longer.shape = len(self) + len(pictures), *self.shape[1:]
+        return longer
 
     def column(self, name: str) -> Array:
         """A field of Shot, or `photo`, for every picture."""

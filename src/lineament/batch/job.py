@@ -77,7 +77,7 @@ class Job:
         nothing = np.zeros((1, 1), np.uint8)
         replace(model, detector=WholeImage()).detect(nothing, **options | {"all_rotations": False})
         if crop:
-            crop_transform(model.cascade.starts[0], model.layout, **crop)
+            crop_transform(model.cascade.mean[:, :2], model.layout, **crop)
         return cls(model, options, crop, min_score)
 
     def __call__(self, task: Task) -> Outcome:

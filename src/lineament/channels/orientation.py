@@ -124,6 +124,11 @@ def describe_sites(
             dy = (y - (reference[a, 1] + reference[b, 1]) / 2) * gain
             for k, level in enumerate((dx, -dx, dy, -dy, LEVELS * contrast / (contrast + usual))):
                 out[i, s, 0, 16 * BINS + k] = int(clamp(level + 0.5, 0.0, float(LEVELS)))
+            if shapes.shape[2] == 3:
+                # A solid object's points stray far as it turns, so they are also given on a coarser scale.
+                dz = (shapes[i, a, 2] + shapes[i, b, 2] - reference[a, 2] - reference[b, 2]) / 2 * gain
+                for k, level in enumerate((dx, -dx, dy, -dy, dz, -dz)):
+                    out[i, s, 0, 16 * BINS + 5 + k] = int(clamp(level * 0.4 + 0.5, 0.0, float(LEVELS)))
     return out
 
 

@@ -45,6 +45,12 @@ class Part:
         object.__setattr__(self, name, frozen)
         return value.shape
 
+    def coordinates(self, name: str, *counts: int | None) -> Any:
+        """Like `array`, for points with two or three coordinates."""
+        shape = self.array(name, np.float32, *counts, None)
+        self.expect(shape[-1] in (2, 3), f"{name} of the wrong shape {shape}")
+        return shape
+
     def whole(self, name: str, low: int, high: int) -> None:
         value = getattr(self, name)
         self.expect(type(value) is int and low <= value <= high, f"{name} {value!r}, not {low} to {high}")

@@ -1,6 +1,7 @@
 """The cascade: from a box to a shape."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,17 +13,39 @@ from lineament.stages.stage import ShapeBatch, Stage, check_stages, run_stages
 @dataclass(frozen=True, eq=False, repr=False)
 class Cascade(Part):
     kind = "cascade"
-    starts: Floats  # (k, points, 2) in the unit box; the first is the mean shape
+    starts: Floats  # (k, points, 2 or 3) in the unit box; the first is the mean shape
     aspect: float  # the training boxes' height over their width
     from_detector: Floats  # (2, 3): the unit box of the training boxes, inside that of the model's detector
     stages: tuple[Stage, ...]
+    basis: Floats | None = None  # (all points, points): for a low-rank shape, whose stages move only a few
 
     def __post_init__(self) -> None:
-        count, points, _ = self.array("starts", np.float32, None, None, 2)
+        count, points, dimensions = self.coordinates("starts", None, None)
         self.expect(1 <= count <= 100, f"{count} starts")
         self.array("from_detector", np.float32, 2, 3)
         self.number("aspect", 1e-3, 1e3)
-        check_stages(self, self.stages, points)
+        check_stages(self, self.stages, (points, dimensions))
+        if self.basis is not None:
+            self.array("basis", np.float32, None, points)
+
+    @cached_property
+    def mean(self) -> Floats:
+        """(all points, 2 or 3) in the unit box."""
+        mean = self.whole_shapes(self.starts[0])
+        mean.flags.writeable = False
+        return mean
+
+    def whole_shapes(self, points: Floats) -> Floats:
+        """All points, from those that the stages move."""
+        return points if self.basis is None else self.basis @ points
+
+    def whole_scores(self, scores: Floats) -> Floats:
+        """A value for every point, from that of the moved point which it follows most."""
+        return scores if self.basis is None else scores.take(self._leaders, axis=-1)
+
+    @cached_property
+    def _leaders(self) -> Array:
+        return np.argmax(self.basis, axis=1)  # type: ignore[arg-type]
 
     def run(self, images: Pixels, owners: Array, frames: Array) -> ShapeBatch:
         """Fit an object in each frame. Several starts are combined by their median, as Cao et al. do."""

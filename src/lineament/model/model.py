@@ -48,8 +48,9 @@ class Model(Part):
         }
         for name, kind in kinds.items():
             self.expect(isinstance(getattr(self, name), kind), f"no {name}")
-        counts = {len(self.layout), self.cascade.starts.shape[1], self.confidence.classifier.outputs - 1}
-        self.expect(len(counts) == 1, "parts for different numbers of points")
+        whole = self.cascade.mean.shape == (len(self.layout), self.layout.dimensions)
+        scored = self.confidence.classifier.sites.reference.shape == self.cascade.starts.shape[1:]
+        self.expect(whole and scored, "parts for different numbers of points")
         object.__setattr__(self, "about", frozen(self.about))
 
     def __repr__(self) -> str:
@@ -123,19 +124,21 @@ class Model(Part):
             batch = frames[first : first + _BATCH]
             estimate = self.cascade.run(pixels[None], np.zeros(len(batch), np.intp), batch)
             points, scores = estimate.points(), self.confidence(estimate)
+            goods, scores = scores[:, -1].tolist(), scores[:, :-1]
             if estimate.present is not None:
-                points[~estimate.present], scores[:, :-1][~estimate.present] = np.nan, 0
+                points[~estimate.present], scores[~estimate.present] = np.nan, 0
+            points, scores = self.cascade.whole_shapes(points), self.cascade.whole_scores(scores)
             depths = None
             if points.shape[2] == 3:
                 points, depths = points[..., :2].copy(), points[..., 2].copy()
             for i, box in enumerate(boxes[first : first + _BATCH].tolist()):
-                good = scores.item(i, -1)
+                good = goods[i]
                 chance = None if chances is None else float(np.float32(chances[first + i]))
                 score, own = (
                     good if chance is None else min(good, chance),
                     None if depths is None else depths[i],
                 )
                 faces.append(
-                    Face(points[i], tuple(box), score, scores[i, :-1], self.layout, None, chance, good, own)
+                    Face(points[i], tuple(box), score, scores[i], self.layout, None, chance, good, own)
                 )
         return faces

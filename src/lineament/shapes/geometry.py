@@ -8,8 +8,12 @@ _TO_COMPLEX = np.array([1, 1j])
 
 
 def apply(transform: Array, points: Array) -> Array:
-    """The points, moved by the transform."""
-    return points @ np.swapaxes(transform[..., :2], -1, -2) + transform[..., None, :, 2]
+    """The points, moved by the transform. If they have a depth, it is scaled as their other lengths are."""
+    moved = points[..., :2] @ np.swapaxes(transform[..., :2], -1, -2) + transform[..., None, :, 2]
+    if points.shape[-1] == 2:
+        return moved
+    area = transform[..., :1, :1] * transform[..., 1:, 1:2] - transform[..., :1, 1:2] * transform[..., 1:, :1]
+    return np.concatenate([moved, points[..., 2:] * np.sqrt(abs(area))], axis=-1)
 
 
 def invert(transform: Array) -> Array:
@@ -64,6 +68,17 @@ def whole_similarity(source: Array, target: Array) -> tuple[complex, complex]:
     return factor, w.sum() / len(w) - factor * middle
 
 
+def fit_rotation(shape: Array, points: Array, weights: Array | None = None) -> Array:
+    """(N, 3, 3) rotations of a (n, 3) shape onto the known ones of (N, n, 3) points, by Kabsch's method."""
+    known = np.isfinite(points).all(-1, keepdims=True)
+    own = known if weights is None else weights[:, None] * known
+    # Centring one of the two is enough.
+    centred = shape - (own * shape).sum(1, keepdims=True) / (own.sum(1, keepdims=True) + 1e-300)
+    u, values, v = np.linalg.svd(np.where(known, points, 0).mT @ (own * centred))
+    u[..., 2] *= np.linalg.det(u @ v)[:, None]  # never a mirror image
+    return np.where((values[:, 1] > 1e-6 * values[:, 0] + 1e-9)[:, None, None], u @ v, np.nan)
+
+
 def procrustes_mean(shapes: Array) -> Array:
     """The mean of (m, n, 2) shapes, each fitted to the others, at their usual place, size and angle."""
     known = np.isfinite(shapes)
@@ -82,7 +97,7 @@ def procrustes_mean(shapes: Array) -> Array:
 
 def bounding_box(points: Array) -> Array:
     """(..., 4) boxes round the points that are not missing."""
-    return np.concatenate([np.fmin.reduce(points, axis=-2), np.fmax.reduce(points, axis=-2)], axis=-1)
+    return np.concatenate([end.reduce(points[..., :2], axis=-2) for end in (np.fmin, np.fmax)], axis=-1)
 
 
 def box_centre(boxes: Array) -> Array:

@@ -14,6 +14,7 @@ from lineament.core.errors import LineamentError, require
 from lineament.core.face_names import MIN_POSE_POINTS
 from lineament.core.layouts import Layout
 from lineament.core.types import Array
+from lineament.shapes.geometry import fit_rotation
 
 _STEPS = 8
 _MAX_STEP = 0.4  # radians; a longer step can overshoot into the view from behind
@@ -72,15 +73,8 @@ def _anchors(layout: Layout) -> tuple[Array, Array, Array, float]:
 
 
 def _fit_rotations(points: Array, shape: Array, weights: Array) -> Array:
-    """Kabsch's method, over the points that are known."""
-    known = np.isfinite(points).all(-1, keepdims=True)
-    own = weights[:, None] * known
-    # Centring one of the two is enough.
-    centred = shape - (own * shape).sum(1, keepdims=True) / (own.sum(1, keepdims=True) + 1e-300)
-    u, values, v = np.linalg.svd(np.where(known, points, 0).mT @ (own * centred))
-    u[..., 2] *= np.linalg.det(u @ v)[:, None]  # never a mirror image
-    enough = known.sum((1, 2)) >= min(MIN_POSE_POINTS, len(shape))
-    return np.where((enough & (values[:, 1] > 1e-6 * values[:, 0] + 1e-9))[:, None, None], u @ v, np.nan)
+    enough = np.isfinite(points).all(-1).sum(1) >= min(MIN_POSE_POINTS, len(shape))
+    return np.where(enough[:, None, None], fit_rotation(shape, points, weights), np.nan)
 
 
 def _angles(rotations: Array) -> Array:

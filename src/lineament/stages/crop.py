@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineament.compute.kernels import kernel
+from lineament.compute.kernels import inner, kernel
 from lineament.core.types import Floats
 from lineament.stages.stage import ShapeBatch, Stage
 
@@ -22,7 +22,7 @@ class Crop(Stage):
     zoom: float  # old pixels in a new one, for shapes of a single point, which have no size of their own
 
     def __post_init__(self) -> None:
-        self.array("reference", np.float32, None, 2)
+        self.coordinates("reference", None)
         self.whole("height", 8, MAX_SIDE)
         self.whole("width", 16, MAX_SIDE)
         self.number("zoom", 1e-6, 1e6)
@@ -34,6 +34,17 @@ class Crop(Stage):
 
     def summary(self) -> str:
         return f"{self.width} x {self.height} pixels"
+
+
+@inner
+def _spread(shape: Floats) -> float:
+    spread = 0.0
+    for axis in range(shape.shape[1]):
+        total = squares = 0.0
+        for p in range(len(shape)):
+            total, squares = total + shape[p, axis], squares + float(shape[p, axis]) ** 2
+        spread += squares - total * total / len(shape)
+    return spread
 
 
 @kernel
@@ -51,6 +62,10 @@ def poses(shapes: Floats, reference: Floats, zoom: float) -> Floats:
         a, b = (dot - rx * sx - ry * sy) / spread, (cross - rx * sy + ry * sx) / spread
         if not (spread > 1e-3 and a * a + b * b > 1e-20):
             a, b = zoom, 0.0
+        elif shapes.shape[2] == 3:
+            # An object that turns away looks narrower, but keeps its size in space.
+            grow = np.sqrt(_spread(shapes[i]) / (_spread(reference) * (a * a + b * b)))
+            a, b = a * grow, b * grow
         out[i, 0], out[i, 1] = a, b
         out[i, 2], out[i, 3] = sx / count - a * rx + b * ry, sy / count - b * rx - a * ry
     return out
@@ -64,6 +79,8 @@ def _realign(shapes: Floats, to_image: Floats, to_old: Floats) -> None:
         for p in range(shapes.shape[1]):
             x, y = shapes[i, p, 0] - tx, shapes[i, p, 1] - ty
             shapes[i, p, 0], shapes[i, p, 1] = (a * x + b * y) * shrink, (a * y - b * x) * shrink
+            if shapes.shape[2] == 3:
+                shapes[i, p, 2] *= np.sqrt(shrink)
         for row in to_image[i]:
             row[0], row[1], row[2] = (
                 row[0] * a + row[1] * b,

@@ -24,7 +24,9 @@ class Expert(Part):
         (count,) = self.array("points", np.int32, None)
         self.expect(count and (np.diff(self.points) > 0).all(), "points that are not in order")
         self.expect(self.stages and all(isinstance(stage, Stage) for stage in self.stages), "no stages")
-        self.expect(all(len(stage.reference) == count for stage in self.stages), "stages for other points")
+        self.expect(
+            all(stage.reference.shape == (count, 2) for stage in self.stages), "stages for other points"
+        )
 
     def run(self, batch: ShapeBatch) -> None:
         """Fit every object. The other points are marked absent, and carried along for later stages."""

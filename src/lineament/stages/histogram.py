@@ -23,7 +23,7 @@ class Sites(Part):
     channel: str = "orientation"
 
     def __post_init__(self) -> None:
-        points, _ = self.array("reference", np.float32, None, 2)
+        points, _ = self.coordinates("reference", None)
         self.array("between", np.int32, None, 2, below=points)
         self.array("edges", np.float32, 5)
         self.number("gain", 0, 1e6)

@@ -18,7 +18,7 @@ class ShapeBatch:
 
     images: Pixels  # (m, H, W, 1 or 3), read-only
     owners: Array  # (n,), the image that each object is in
-    shapes: Floats  # (n, points, 2), in the current crop's pixels
+    shapes: Floats  # (n, points, 2 or 3), in the current crop's pixels
     to_image: Floats  # (n, 2, 3), from those pixels to the image's
     size: tuple[int, int] = (0, 0)  # the crop's height and width
     present: Array | None = None  # (n, points), once an expert has left points out
@@ -77,7 +77,7 @@ class ShapeBatch:
 class Stage(Part):
     """Moves shapes by reading channels round them."""
 
-    reference: Floats  # (points, 2): the mean shape, in the pixels of the crop that the stage reads
+    reference: Floats  # (points, 2 or 3): the mean shape, in the pixels of the crop that the stage reads
 
     def apply(self, batch: ShapeBatch) -> None:
         raise NotImplementedError
@@ -93,8 +93,8 @@ def run_stages(stages: Iterable[Stage], batch: ShapeBatch) -> ShapeBatch:
     return batch
 
 
-def check_stages(owner: Part, stages: tuple[Stage, ...], points: int) -> None:
+def check_stages(owner: Part, stages: tuple[Stage, ...], shape: tuple[int, int]) -> None:
     """Stages trust the shapes and crops that they get, so a list of them must agree and begin with a crop."""
     owner.expect(stages and all(isinstance(stage, Stage) for stage in stages), "no stages")
     owner.expect(stages[0].kind == "crop", "stages that do not begin with a crop")
-    owner.expect(all(len(stage.reference) == points for stage in stages), "stages for other points")
+    owner.expect(all(stage.reference.shape == shape for stage in stages), "stages for other points")

@@ -93,7 +93,7 @@ class View:
         return list(map(self._sighting, self.model.fit_frames(self.pixels, frames, boxes), starts))
 
     def _sighting(self, face: Face, start: Place) -> Sighting:
-        place = Place.of(face.points, face.depths, self.model.cascade.starts[0], start.size)
+        place = Place.of(face.points, face.depths, self.model.cascade.mean, start.size)
         return Sighting(face, place, appearance(self.pixels, place.frame))
 
     def _improve(self, found: list[Sighting], starts: dict[int, Place]) -> None:

@@ -45,7 +45,7 @@ class Track:
         self._show(seen, points, depths, now)
 
     def _show(self, seen: Sighting, points: Floats, depths: Floats | None, now: float) -> None:
-        mean, aspect = self._cascade.starts[0], self._cascade.aspect
+        mean, aspect = self._cascade.mean, self._cascade.aspect
         place = seen.place if seen.anchored else Place.of(points, depths, mean, seen.place.size)
         self._shift, self.place, self._seen_at = place.centre - self.place.centre, place, now
         if seen.face.score >= GOOD_SCORE:

@@ -33,6 +33,7 @@ Read = TypeVar("Read", bound=Settings)
 class Recipe(Settings, frozen=True):
     effort: Annotated[float, within(0.001, 100)] = 1.0
     held_out: Annotated[float, within(0.001, 0.5)] = 0.05
+    rank: Annotated[int, within(0, 2000)] = 0
     starts: Annotated[int, within(1, 100)] = 1
     samples: SampleSettings = SampleSettings()
     detector: DetectorSettings = DetectorSettings()

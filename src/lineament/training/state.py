@@ -15,6 +15,7 @@ from lineament.training.data.samples import BATCH, Batch, Samples
 from lineament.training.settings import Settings
 
 Result = TypeVar("Result")
+_REHEARSED = (0.5, 0.8), (0.8, 0.25)  # two points of a stage's progress, and the rehearsal's share at each
 
 
 @dataclass
@@ -24,6 +25,7 @@ class TrainingState:
     stages: list[Stage] = field(default_factory=list)
     report: Callable[[float], None] = lambda fraction: None  # how far the current stage has come
     effort: float = 1.0  # multiplies every number of samples
+    rehearsal: Samples | None = None  # more, but less exact, and so learned from first
     _reached: dict[int, tuple[int, ShapeBatch]] = field(default_factory=dict)
 
     @property
@@ -43,14 +45,15 @@ class TrainingState:
 
     def scaled(self, count: int) -> int:
         """A number of samples that suits 3,000 objects, adjusted to the number that there are."""
-        return int(count * self.effort * np.clip((len(self.samples.sources) / 3000) ** 0.8, 0.05, 3))
+        more = len(self.samples.sources) / 3000
+        return int(count * self.effort * max(min(more**0.8, 1.5 * more**0.5), 0.05))
 
-    def batch(self, index: int) -> Batch:
+    def batch(self, index: int, progress: float = 1) -> Batch:
         """Batch number `index`, after the stages so far. Fresh samples differ from stage to stage."""
         fresh = self.samples.settings.fresh
-        batch = self.samples.draw(
-            index, self.rng(0, index) if fresh else np.random.default_rng([self.seed, index])
-        )
+        rng = self.rng(0, index) if fresh else np.random.default_rng([self.seed, index])
+        rehearse = self.rehearsal and fresh and rng.random() < np.interp(progress, *_REHEARSED)
+        batch = (self.rehearsal if rehearse and self.rehearsal else self.samples).draw(index, rng)
         done, everyone = 0, np.arange(BATCH)
         if index in self._reached:
             images, (done, saved) = batch.estimate.images, self._reached[index]
@@ -59,7 +62,7 @@ class TrainingState:
         run_stages(self.stages[done:], batch.estimate)
         if not fresh:
             saved = batch.estimate.take(everyone)
-            saved.images = self.samples.sources.patches  # lets go of the altered pictures
+            saved.images = saved.images[:0].copy()  # lets go of the pictures
             self._reached[index] = len(self.stages), saved
         return batch
 
@@ -67,13 +70,15 @@ class TrainingState:
         self, work: Callable[[Batch, np.random.Generator], Result], count: int, ahead: int = 0
     ) -> Iterator[Result]:
         """work(batch, rng) for enough batches to hold `count` samples, on every core, in order."""
-        return ordered_map(lambda i: work(self.batch(i), self.rng(1, i)), range(-(-count // BATCH)), ahead)
+        batches = -(-count // BATCH)
+        return ordered_map(lambda i: work(self.batch(i, i / batches), self.rng(1, i)), range(batches), ahead)
 
 
 class Trainer(Settings, frozen=True):
     """The settings of one stage of a recipe."""
 
     kind: ClassVar[str]
+    solid: ClassVar[bool] = False  # whether it can train on points with a depth
 
     def check(self, earlier: list["Trainer"], samples: Samples) -> None:
         """Refuse impossible settings, before any stage is trained."""

@@ -1,11 +1,9 @@
 """Training a whole model: the choice of detector, the cascade, the confidence."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,20 +15,17 @@ from lineament.datasets.check import check_dataset
 from lineament.datasets.dataset import Dataset
 from lineament.datasets.io import read_dataset
 from lineament.detection.detector import Detector, WholeImage
-from lineament.model.cascade import Cascade
 from lineament.model.loading import load
 from lineament.model.model import Model
 from lineament.shapes import geometry, metrics
-from lineament.stages.stage import ShapeBatch, run_stages
+from lineament.training.cascade import CascadeTraining
 from lineament.training.data.mean_shape import MeanShape
-from lineament.training.data.samples import Samples
-from lineament.training.data.sources import Sources, cut_sources
+from lineament.training.data.sources import Sources, centre_depths, cut_sources
 from lineament.training.detection.choice import Choice, choose, scenes_of
 from lineament.training.detection.patches import usual_aspect
 from lineament.training.detection.train import DetectorTraining
-from lineament.training.journal import Journal, Report
+from lineament.training.journal import Journal
 from lineament.training.recipe import Recipe, RecipeLike, read_recipe
-from lineament.training.state import TrainingState
 
 _OVERSAMPLING = 1.25  # of the sources against the finest crop, since each warp blurs a little
 _DETECTOR_EFFORT = {"scanner": 15, "verifier": 30}
@@ -66,16 +61,19 @@ def train(
         faces = face_detector or load().detector
         choice = choose(data, plan.detector.kind, faces)
         journal.say(f"{len(data)} objects of {len(data.layout)} points. Detection will use {choice.reason}.")
-        state, held_out = _prepare(data, plan, choice, int(seed))
-        effort = sum(stage.effort() for stage in (*plan.stages, plan.confidence)) * state.scaled(1000) / 1000
-        effort += sum(_DETECTOR_EFFORT.values()) * (choice.kind == "train")
-        with journal.running(effort, Path(checkpoint) if checkpoint else None, _fingerprint(state, plan)):
-            cascade, confidence = _train_cascade(state, held_out, plan, choice, journal)
+        training = CascadeTraining(
+            *cut_for(data, plan, choice.boxes, int(seed)), data.layout, plan, int(seed)
+        )
+        effort = training.effort() + sum(_DETECTOR_EFFORT.values()) * (choice.kind == "train")
+        with journal.running(effort, Path(checkpoint) if checkpoint else None, training.fingerprint()):
+            cascade, confidence = training.run(
+                journal, usual_aspect(choice.boxes[:, 0]), choice.from_detector
+            )
             journal.depend_on((plan.detector, [Path(image).stat().st_size for image in data.images()]))
             detector = {"face": faces, "whole": WholeImage()}.get(choice.kind) or _train_detector(
                 data, plan, choice, int(seed), journal
             )
-        errors = _held_out_errors(state, held_out)
+        errors = training.held_out_errors()
     journal.say(
         f"Mean error on {errors['objects']} held-out objects: {errors['mean_error']:.2%} of "
         f"{metrics.NORMALISERS[errors['normaliser']].description}."
@@ -117,50 +115,18 @@ def _trainable(data: Dataset, journal: Journal) -> Dataset:
     return data
 
 
-def _prepare(data: Dataset, plan: Recipe, choice: Choice, seed: int) -> tuple[TrainingState, Sources]:
+def cut_for(data: Dataset, plan: Recipe, boxes: Array, seed: int) -> tuple[Sources, Array]:
+    """Sources as fine as the recipe needs, and the objects among them that are to be held out."""
     images = list(data.by_image().values())
     count = int(np.clip(plan.held_out * len(images), min(3, len(images) // 3), 1000))
     held = np.sort(
         np.concatenate([images[i] for i in np.random.default_rng(seed).permutation(len(images))[:count]])
     )
     kept = np.setdiff1d(np.arange(len(data)), held)
-    in_box = geometry.apply(geometry.invert(geometry.box_frames(choice.boxes[:, 0])), data.points)
+    in_box = geometry.apply(geometry.invert(geometry.box_frames(boxes[:, 0])), centre_depths(data.points))
     mean = MeanShape.of(in_box[kept], data.layout.mirror if plan.samples.alter else None)
     size = _OVERSAMPLING * max(stage.resolution(mean) for stage in plan.stages)
-    sources = cut_sources(data, choice.boxes, mean, size, seed)
-    samples = Samples(sources.subset(kept), data.layout, plan.samples)
-    for position, stage in enumerate(plan.stages):
-        stage.check(list(plan.stages[:position]), samples)
-    return TrainingState(samples, seed, effort=plan.effort), sources.subset(held)
-
-
-def _train_cascade(
-    state: TrainingState, held_out: Sources, plan: Recipe, choice: Choice, journal: Journal
-) -> tuple[Cascade, Any]:
-    def step(name: str, effort: float, work: Any) -> Any:
-        def reporting(report: Report) -> Any:
-            state.report = report
-            return work(state)
-
-        return journal.step(name, effort * state.scaled(1000) / 1000, reporting)
-
-    for position, stage in enumerate(plan.stages, 1):
-        state.stages.append(
-            step(f"stage {position} of {len(plan.stages)}, {stage.kind}", stage.effort(), stage.train)
-        )
-    confidence = step(
-        "confidence", plan.confidence.effort(), lambda done: plan.confidence.learn(done, held_out)
-    )
-    starts = np.concatenate(
-        [state.samples.sources.mean.points[None], state.samples.true_shapes(plan.starts - 1, state.rng())]
-    )
-    cascade = Cascade(
-        starts,
-        usual_aspect(choice.boxes[:, 0]),
-        choice.from_detector.astype(np.float32),
-        tuple(state.stages),
-    )
-    return cascade, confidence
+    return cut_sources(data, boxes, mean, size, seed), held
 
 
 def _train_detector(data: Dataset, plan: Recipe, choice: Choice, seed: int, journal: Journal) -> Detector:
@@ -169,35 +135,8 @@ def _train_detector(data: Dataset, plan: Recipe, choice: Choice, seed: int, jour
     )
     scanner = journal.step("scanner", _DETECTOR_EFFORT["scanner"], training.scanner)
     verifier = journal.step(
-        "verifier", _DETECTOR_EFFORT["verifier"], lambda report: training.verifier(scanner, report)
+        "verifier",
+        _DETECTOR_EFFORT["verifier"],
+        lambda report: training.verifier(scanner, report),
     )
     return training.detector(scanner, verifier)
-
-
-def _held_out_errors(state: TrainingState, held_out: Sources) -> dict[str, Any]:
-    layout, found = state.samples.layout, []
-    for objects in np.array_split(held_out.objects, len(held_out) // 32 + 1):
-        estimate = ShapeBatch.start(
-            held_out.patches, objects, held_out.frames[objects, -1], held_out.mean.points
-        )
-        run_stages(state.stages, estimate)
-        found.append(
-            estimate.points()
-            if estimate.present is None
-            else np.where(estimate.present[..., None], estimate.points(), np.nan)
-        )
-    truth, name = held_out.points[held_out.objects], layout.normaliser
-    boxes: Array = geometry.frame_boxes(held_out.frames[held_out.objects, 0], 1)
-    if np.isnan(metrics.object_sizes(truth, layout, name, boxes)).all():
-        name = "box"
-    errors = metrics.point_errors(np.concatenate(found), truth, layout, name, boxes)
-    return {"objects": len(truth), "normaliser": name, "mean_error": metrics.mean_error(errors)}
-
-
-def _fingerprint(state: TrainingState, plan: Recipe) -> str:
-    sources = state.samples.sources
-    landmarks = {name: getattr(plan, name) for name in plan.__struct_fields__ if name != "detector"}
-    digest = hashlib.sha256(repr((landmarks, state.seed, state.samples.layout, sources.labels)).encode())
-    for array in (sources.patches, sources.points, sources.frames):
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()

@@ -41,7 +41,10 @@ def follow_bends(points: Floats, to_crop: Floats, bends: Floats) -> Floats:
         for p in range(points.shape[1]):
             x, y, u, v = float(points[i, p, 0]), float(points[i, p, 1]), 0.0, 0.0
             for _ in range(10):
+                before = u + v
                 u, v = m[0, 0] * x + m[0, 1] * y + m[0, 2], m[1, 0] * x + m[1, 1] * y + m[1, 2]
+                if abs(u + v - before) < 1e-3:
+                    break
                 s = clamp(u * (1 / BEND_STEP), 0.0, bend.shape[1] - 1.001)
                 t = clamp(v * (1 / BEND_STEP), 0.0, bend.shape[0] - 1.001)
                 j, k = int(t), int(s)
@@ -50,4 +53,6 @@ def follow_bends(points: Floats, to_crop: Floats, bends: Floats) -> Floats:
                     weight = (1 - abs(t - j - dj)) * (1 - abs(s - k - dk))
                     x, y = x - weight * bend[j + dj, k + dk, 0], y - weight * bend[j + dj, k + dk, 1]
             out[i, p, 0], out[i, p, 1] = u, v
+            if points.shape[2] == 3:
+                out[i, p, 2] = points[i, p, 2] * np.sqrt(abs(m[0, 0] * m[1, 1] - m[0, 1] * m[1, 0]))
     return out

@@ -25,17 +25,17 @@ def cover(crops: Floats, places: Array, size: float, chance: float, rng: np.rand
 
 
 def cut_off(crops: Floats, boxes: Array, chance: float, rng: np.random.Generator) -> None:
-    """Let a picture's edge, which crops continue, take up to a third from sides of some (n, 4) boxes."""
+    """Let a picture's edge, or a black border, take up to a third from sides of some (n, 4) boxes."""
     chosen = rng.random((len(crops), 1)) < chance * 1.3
     for i, side in np.argwhere(chosen & (rng.random((len(crops), 4)) < 0.35)):
         lines = crops[i] if side % 2 else crops[i].T
         near, far = boxes[i, side], boxes[i, side ^ 2]
         edge = int(np.clip(near + (far - near) * (0.36 * rng.random() ** 1.5 - 0.03), 0, len(lines) - 1))
-        lines[slice(edge) if side < 2 else slice(edge, None)] = lines[edge]
+        lines[slice(edge) if side < 2 else slice(edge, None)] = lines[edge] * (rng.random() < 0.65)
 
 
 def relight(crops: Floats, size: float, strength: float, rng: np.random.Generator) -> None:
-    """Change exposure, shade one side, blur or sharpen, and add noise. A strength of 1 suits photographs."""
+    """Change exposure and contrast, shade one side, blur or sharpen, and add noise. 1 suits photographs."""
     count, height, width = crops.shape
 
     def sometimes(chance: float, values: Array | float) -> Array:
@@ -44,7 +44,11 @@ def relight(crops: Floats, size: float, strength: float, rng: np.random.Generato
     angle, edge = rng.uniform(0, 2 * np.pi, count), size * np.exp(rng.uniform(-3.5, 0.3, count))
     across, down = np.cos(angle) / edge, np.sin(angle) / edge
     through = rng.normal([width / 2, height / 2], 0.25 * size, (count, 2))
+    harsh = sometimes(0.12, rng.uniform(0.3, 2.5, count))
+    middle = crops[:, height // 3 : -height // 3 : 4, width // 3 : -width // 3 : 4].mean((1, 2))
     light = [
+        1 + harsh,
+        -harsh * middle * rng.uniform(0.5, 1.3, count),
         sometimes(0.8, rng.uniform(-0.9, 0.9, count)) / 255,
         np.exp(sometimes(0.6, rng.uniform(-1.2, 0.3, count))),
         sometimes(0.4, rng.uniform(0, 0.65, count)),
@@ -112,11 +116,11 @@ def _blur(crops: Floats, variances: Array) -> None:
 def _light(crops: Floats, light: Array, noise: Floats, noise_starts: Array) -> None:
     _, height, width = crops.shape
     for i in range(len(crops)):
-        curve, gain, shade, across, down, offset, grain = light[i]
+        contrast, black, curve, gain, shade, across, down, offset, grain = light[i]
         for y in range(height):
             for x in range(0, width, 16):
                 at = (i * height + y) * width + x
-                value = load(crops, at, 16)
+                value = at_most(at_least(load(crops, at, 16) * contrast + black, 0), 255)
                 value = value + value * (value - 255) * curve
                 shadow = at_most(
                     at_least(load(_RAMP, 0, 16) * across + (x * across + y * down + offset), 0), 1

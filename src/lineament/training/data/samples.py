@@ -46,9 +46,10 @@ class SampleSettings(Settings, frozen=True):
 @dataclass
 class Batch:
     estimate: ShapeBatch
-    truth: Floats  # (n, points, 2) in the pixels of estimate.images; NaN where missing
+    truth: Floats  # (n, points, 2 or 3) in the pixels of estimate.images; NaN where missing
     objects: Array  # (n,) the source of each
     mirrored: Array  # (n,) booleans
+    frames: Array  # (n, 2, 3): where each started
 
     def residuals(self) -> Floats:
         """What the shapes still have to move, in crop pixels."""
@@ -68,22 +69,20 @@ class Samples:
         """Batch number `index`. Without balancing, batches go through the objects in turn."""
         sources, settings = self.sources, self.settings
         count = -(-BATCH // settings.views)
-        if settings.balance:
+        if settings.balance or sources.weights is not None:
             objects = sources.objects[np.searchsorted(self._chances, rng.random(count))]
         else:
             objects = sources.objects[(index * count + np.arange(count)) % len(sources)]
         truth = sources.points[objects]
         frames = sources.frames[objects, rng.integers(sources.frames.shape[1], size=count)]
-        images, owners, mirrored = sources.patches, objects, np.zeros(count, bool)
+        images, mirrored = sources.pictures(objects), np.zeros(count, bool)
         if settings.alter:
             mirrored = (rng.random(count) < 0.5) & (self.layout.mirror is not None)
-            images, truth, frames = self._alter(objects, truth, frames, mirrored, rng)
-            owners = np.arange(count)
+            images, truth, frames = self._alter(images, truth, frames, mirrored, rng)
         each = np.arange(BATCH) % count
-        estimate = ShapeBatch.start(
-            images, owners[each], self._jitter(frames[each], rng), self.starts(BATCH, rng)
-        )
-        return Batch(estimate, truth[each], objects[each], mirrored[each])
+        frames = self._jitter(frames[each], rng)
+        estimate = ShapeBatch.start(images, each, frames, self.starts(BATCH, rng))
+        return Batch(estimate, truth[each], objects[each], mirrored[each], frames)
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
         """Initial shapes in the unit box: the mean, or other objects' true shapes (super-sampling)."""
@@ -99,9 +98,9 @@ class Samples:
         return np.where(np.isnan(shapes), mean, shapes).astype(np.float32)
 
     def _alter(
-        self, objects: Array, truth: Floats, frames: Floats, mirrored: Array, rng: np.random.Generator
+        self, patches: Pixels, truth: Floats, frames: Floats, mirrored: Array, rng: np.random.Generator
     ) -> tuple[Pixels, Floats, Array]:
-        sources, settings, count = self.sources, self.settings, len(objects)
+        sources, settings, count = self.sources, self.settings, len(patches)
         height, width = self._size
         # The object moves a little in its picture, or the picture's edges would tell where it is.
         factor = np.exp(rng.normal(0, 0.06, count) + 1j * rng.normal(0, 0.1, count))
@@ -113,7 +112,7 @@ class Samples:
         centre = np.array(sources.patches.shape[2:0:-1]) / 2 + rng.normal(0, 0.04 * sources.size, (count, 2))
         to_source[..., 2] = centre - to_source[..., :2] @ [width / 2, height / 2]
         bends, to_picture = self._bends.draw(count, rng), geometry.invert(to_source).astype(np.float32)
-        pictures = crop(sources.patches, objects, to_source.astype(np.float32), height, width, bends)
+        pictures = crop(patches, np.arange(count), to_source.astype(np.float32), height, width, bends)
         # A box stays upright and square to its detector, so only its place and size follow the warp.
         corners = geometry.apply(frames, _CORNERS * flip[:, None, None] ** np.array([1, 0])).astype(
             np.float32
@@ -122,7 +121,7 @@ class Samples:
         truth = follow_bends(truth, to_picture, bends)
         if self.layout.mirror is not None:
             truth[mirrored] = truth[mirrored][:, self.layout.mirror]
-        cover(pictures, truth, sources.size, settings.cover, rng)
+        cover(pictures, truth[..., :2], sources.size, settings.cover, rng)
         relight(pictures, sources.size, settings.lighting, rng)
         cut_off(pictures, geometry.bounding_box(truth), settings.cover / 8, rng)
         return as_images(pictures), truth, frames
@@ -140,12 +139,15 @@ _CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * 0.4
 
 def _chances(sources: Sources, layout: Layout, balance: float) -> Array:
     """Cumulative chances of drawing each object: higher for rare shapes, such as profiles and closed eyes."""
-    points, mean = sources.points[sources.objects], sources.mean.points
-    aligned = geometry.apply(geometry.fit_similarity(points, mean), points)
-    distance = np.sqrt(np.nanmean((aligned - mean) ** 2, axis=(1, 2))) + 1e-6
-    weights = np.clip(distance / np.median(distance), 0.7, 3)
-    if set(layout.anchors) == set(ANCHORS):
-        ratios = np.array([aspect_ratios(face, layout) for face in points])
-        weights *= np.where(ratios[:, :2].mean(1) < 0.17, 2.5, 1)
-    chances = np.cumsum(weights**balance, dtype=float)
+    weights = np.ones(len(sources)) if sources.weights is None else sources.weights[sources.objects]
+    if balance:
+        points, mean = sources.points[sources.objects], sources.mean.points
+        aligned = geometry.apply(geometry.fit_similarity(points, mean), points)
+        distance = np.sqrt(np.nanmean((aligned - mean) ** 2, axis=(1, 2))) + 1e-6
+        rarity = np.clip(distance / np.median(distance), 0.7, 3)
+        if set(layout.anchors) == set(ANCHORS):
+            ratios = np.array([aspect_ratios(face, layout) for face in points])
+            rarity *= np.where(ratios[:, :2].min(1) < 0.17, 2.5, 1)
+        weights = weights * rarity**balance
+    chances = np.cumsum(weights, dtype=float)
     return chances / chances[-1]

@@ -1,20 +1,26 @@
 """Sources: each training object cut out once, so that memory does not depend on the photographs' size."""
 
+import math
+import shutil
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from lineament.channels.resampling import as_images, crop_image
 from lineament.compute.threads import ordered_map
+from lineament.core.errors import require
 from lineament.core.images import read_image
 from lineament.core.types import Array, Floats, Pixels
 from lineament.datasets.dataset import Dataset
 from lineament.shapes import geometry
+from lineament.shapes.metrics import placed_mean
 from lineament.training.data.mean_shape import MeanShape
 
-MEMORY = 3 * 2**30  # for the patches; more objects than fit get a lower resolution
+MEMORY = 2**30  # of patches; more go to a temporary file
 MARGIN = 0.55
 _ELSEWHERE = 3000  # patches without an object
 _BLANK = 16
@@ -24,14 +30,15 @@ _BLANK = 16
 class Sources:
     """Grey patches in which the objects stand upright at `size` pixels."""
 
-    patches: Pixels  # (m, H, W, 1)
+    patches: Any  # (m, H, W, 1) pixels: an array, or anything with a shape that gives rows as one does
     objects: Array  # (n,): the patches in use
     empty: Array  # the patches that show no object
-    points: Floats  # (m, points, 2), in a patch's pixels
+    points: Floats  # (m, points, 2 or 3), in a patch's pixels
     frames: Floats  # (m, kinds of box, 2, 3), from the unit box to a patch
     labels: tuple[Mapping[str, str], ...]
     mean: MeanShape
     size: float
+    weights: Array | None = None  # (m,): how often each is drawn, if not equally
 
     def __len__(self) -> int:
         return len(self.objects)
@@ -39,18 +46,34 @@ class Sources:
     def subset(self, objects: Array) -> "Sources":
         return replace(self, objects=objects)
 
+    def narrowed(self, points: Array) -> "Sources":
+        """With only these points."""
+        shapes, mean = (centre_depths(own.take(points, -2)) for own in (self.points, self.mean.points))
+        return replace(self, points=shapes, mean=MeanShape(mean, self.mean.size))
+
+    def pictures(self, rows: Array) -> Pixels:
+        pictures = np.asarray(self.patches[rows])
+        pictures.flags.writeable = False
+        return pictures
+
+
+def centre_depths(points: Array) -> Array:
+    """A picture shows only differences in depth, so the mean of each object's is taken away."""
+    if points.shape[-1] == 3:
+        points = points.copy()
+        points[..., 2] -= np.nan_to_num(placed_mean(points[..., 2], -1))[..., None]
+    return points
+
 
 def cut_sources(data: Dataset, boxes: Array, mean: MeanShape, size: float, seed: int) -> Sources:
     """`boxes` is (objects, kinds of box, 4). Each photograph is decoded once and let go."""
-    by_image, points = data.by_image(), data.points
+    by_image, points = data.by_image(), centre_depths(data.points)
     box_frames = geometry.box_frames(boxes.reshape(-1, 4)).reshape(len(data), -1, 2, 3)
     own_frames = mean.frames(points, box_frames[:, 0])
     # The first crop is cut round the box, so the margin must reach as far as boxes usually stray.
     starts = geometry.apply(geometry.compose(geometry.invert(own_frames)[:, None], box_frames), mean.points)
     stray = abs(geometry.bounding_box(starts) - geometry.bounding_box(mean.points)).max(-1) / mean.size
     margin = MARGIN + np.clip(np.quantile(stray, 0.9) - 0.2, 0, 0.6)
-    _, height, width = mean.framed(size, margin)
-    size *= min(1, (MEMORY / (height * width * (len(data) + _ELSEWHERE))) ** 0.5)
     reference, height, width = mean.framed(size, margin)
     scale = size / mean.size
     from_patch = geometry.similarity(1 / scale, geometry.as_complex(mean.points[0] - reference[0] / scale))
@@ -68,7 +91,7 @@ def cut_sources(data: Dataset, boxes: Array, mean: MeanShape, size: float, seed:
             crop_image(pixels, np.concatenate([to_image[members], elsewhere]), height, width)
         )
 
-    patches = np.empty((len(data) + 2 * _ELSEWHERE, height, width, 1), np.uint8)
+    patches = _room((len(data) + 2 * _ELSEWHERE, height, width, 1), len(data) + _ELSEWHERE)
     # Blank and noisy patches come first: where objects fill their pictures, there are no others.
     used = len(data) + _BLANK
     noise = np.random.default_rng(seed).normal(0, 1, (_BLANK, height, width, 1))
@@ -77,11 +100,9 @@ def cut_sources(data: Dataset, boxes: Array, mean: MeanShape, size: float, seed:
         patches[members], rest = cuts[: len(members)], cuts[len(members) :][: len(patches) - used]
         patches[used : used + len(rest)] = rest
         used += len(rest)
-    patches = patches[:used]
-    patches.flags.writeable = False
     to_patch = geometry.invert(to_image)
     return Sources(
-        patches,
+        patches[:used],
         np.arange(len(data)),
         np.arange(len(data), used),
         geometry.apply(to_patch, points).astype(np.float32),
@@ -90,6 +111,19 @@ def cut_sources(data: Dataset, boxes: Array, mean: MeanShape, size: float, seed:
         mean,
         size,
     )
+
+
+def _room(shape: tuple[int, ...], likely: int) -> Pixels:
+    """An empty array: on disk if the patches that are `likely` to be used would take too much memory."""
+    if likely * math.prod(shape[1:]) <= MEMORY:
+        return np.empty(shape, np.uint8)
+    folder, size = tempfile.gettempdir(), math.prod(shape)
+    advice = (
+        f"Training needs {size / 1e9:.1f} GB free in {folder}. Make room, or name another folder in TMPDIR."
+    )
+    require(shutil.disk_usage(folder).free > size, advice)
+    with tempfile.TemporaryFile() as file:
+        return np.memmap(file, np.uint8, "w+", shape=shape)
 
 
 def _frames_elsewhere(pixels: Pixels, taken: Array, count: int, rng: np.random.Generator) -> Array:

@@ -85,7 +85,7 @@ def _errors(state: TrainingState, batch: Batch) -> Array:
     # Where the normaliser's own points are missing, the mean shape's stand in.
     unit = metrics.object_sizes(mean.points[None], layout, name, np.array([[0, 0, 1.0, 1.0]]))
     sizes = np.where(np.isnan(sizes), unit * state.samples.sources.size / mean.size, sizes)
-    errors = np.linalg.norm(found - batch.truth, axis=-1) / (threshold * sizes[:, None])
+    errors = np.linalg.norm((found - batch.truth)[..., :2], axis=-1) / (threshold * sizes[:, None])
     if batch.estimate.present is not None:
         errors[~batch.estimate.present] = np.nan
     errors = np.column_stack([errors, metrics.object_errors(errors)])
@@ -97,19 +97,19 @@ def _wrong_starts(state: TrainingState, batch: Batch, rng: np.random.Generator) 
     """Fits from boxes that are far off or upside down, and from boxes on no object at all."""
     sources = state.samples.sources
     mean = sources.mean.points
-    usual = sources.mean.frames(batch.truth[:_WRONG], sources.frames[batch.objects[:_WRONG], 0])
+    usual = sources.mean.frames(batch.truth[:_WRONG], batch.frames[:_WRONG])
     factor = np.exp(rng.normal(0, 0.25, _WRONG) + 1j * rng.uniform(-np.pi, np.pi, _WRONG))
     shifts = rng.normal(0, rng.choice([0.12, 0.12, 0.6], (_WRONG, 1)), (_WRONG, 2))
     away = geometry.similarity(factor, geometry.as_complex(shifts))
     frames = geometry.compose(usual, away)
     starts = [
         (batch.estimate.images, batch.estimate.owners[:_WRONG], batch.objects[:_WRONG]),
-        (sources.patches, rng.choice(sources.empty, _WRONG), np.full(_WRONG, -1)),
+        (sources.pictures(rng.choice(sources.empty, _WRONG)), np.arange(_WRONG), np.full(_WRONG, -1)),
     ]
     wrong = []
     for images, owners, objects in starts:
         estimate = run_stages(state.stages, ShapeBatch.start(images, owners, frames, mean))
-        wrong.append(Batch(estimate, batch.truth[:_WRONG], objects, batch.mirrored[:_WRONG]))
+        wrong.append(Batch(estimate, batch.truth[:_WRONG], objects, batch.mirrored[:_WRONG], frames))
     return wrong
 
 

@@ -121,10 +121,10 @@ class _ExpertState(TrainingState):
         cropped = any(isinstance(stage, Crop) for stage in self.stages[len(self.whole.stages) :])
         return super().reference if cropped else self.whole.reference[self.points]
 
-    def batch(self, index: int) -> Batch:
+    def batch(self, index: int, progress: float = 1) -> Batch:
         # Another seed for each stage keeps samples fresh, although the stages of `whole` do not change.
         seed = self.seed + self.samples.settings.fresh * len(self.stages)
-        batch = replace(self.whole, seed=seed).batch(index)
+        batch = replace(self.whole, seed=seed).batch(index, progress)
         batch.estimate, batch.truth = narrowed(batch.estimate, self.points), batch.truth[:, self.points]
         run_stages(self.stages[len(self.whole.stages) :], batch.estimate)
         return batch

@@ -17,6 +17,7 @@ _BORDER = 0.12  # of the side; nearer to the edge, a cosine window leaves nothin
 
 class CropTrainer(Trainer, frozen=True):
     kind = "crop"
+    solid = True
     size: Annotated[float, within(8, 512)] = 96.0
     margin: Annotated[float, within(0, 2)] = 0.2
 

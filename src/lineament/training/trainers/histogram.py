@@ -6,6 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
+from lineament.compute.kernels import kernel
 from lineament.core.errors import require
 from lineament.core.types import Array, Floats, Pixels
 from lineament.shapes.metrics import placed_mean
@@ -17,6 +18,7 @@ from lineament.training.solvers.descent import NetworkTrainer, Plan
 from lineament.training.state import Trainer, TrainingState
 
 _STEP = 128  # samples in one step of descent
+_DEPTH_WEIGHT = 0.35  # a picture shows depth less well, so its errors would drown the others
 _SHUFFLED = 256  # batches that are shuffled together
 Examples = tuple[Pixels, Array]  # descriptors, and what the network should learn from them
 # The bounds that every network on histograms shares, whatever its defaults.
@@ -56,9 +58,11 @@ class SiteNetworkTrainer(Trainer, frozen=True):
         edges = np.array([-1 - self.outer, -1, 0, 1, 1 + self.outer], np.float32) * np.float32(
             self.cell * state.size
         )
-        return Sites(
-            state.reference, _spread_out(state.reference, self.sites), edges, 127 / (0.25 * state.size)
+        layout = state.samples.layout
+        between = _spread_out(
+            state.reference[:, :2], self.sites, list(chain(*layout.outlines, *layout.irises))
         )
+        return Sites(state.reference, between, edges, 127 / (0.25 * state.size))
 
     def descend(
         self,
@@ -93,6 +97,7 @@ class SiteNetworkTrainer(Trainer, frozen=True):
 
 class HistogramTrainer(SiteNetworkTrainer, frozen=True):
     kind = "histogram"
+    solid = True
     shake: Annotated[float, within(0, 4)] = 0.7
 
     def train(self, state: TrainingState) -> HistogramStage:
@@ -134,12 +139,24 @@ def label_lean(residuals: Floats, mirrored: Array) -> Floats:
     return (lean * max(0, 1 - chance / ((lean**2).mean() + 1e-12))).astype(np.float32)
 
 
-def _distance_gradient(outputs: Floats, targets: Array) -> Array:
-    """Of the points' distances, which is the error that is reported. A missing point has none."""
-    error = outputs - targets.reshape(outputs.shape)
-    error[np.isnan(error)] = 0
-    points = error.view(np.complex64)
-    return (points / (abs(points) + 0.05)).view(np.float32)
+@kernel
+def _distance_gradient(outputs: Floats, targets: Floats) -> Floats:
+    """Of the points' distances in the picture, which is the error that is reported, and of those in depth.
+
+    A missing point has none.
+    """
+    gradient, (count, points, dimensions) = np.zeros_like(outputs), targets.shape
+    for i in range(count):
+        for p in range(points):
+            at = p * dimensions
+            dx, dy = outputs[i, at] - targets[i, p, 0], outputs[i, at + 1] - targets[i, p, 1]
+            if dx == dx:
+                gain = 1 / (np.sqrt(dx * dx + dy * dy) + np.float32(0.05))
+                gradient[i, at], gradient[i, at + 1] = dx * gain, dy * gain
+            if dimensions == 3 and targets[i, p, 2] == targets[i, p, 2]:
+                dz = outputs[i, at + 2] - targets[i, p, 2]
+                gradient[i, at + 2] = _DEPTH_WEIGHT * dz / (abs(dz) + np.float32(0.2))
+    return gradient
 
 
 def _blocks(examples: Iterator[Examples]) -> Iterator[Examples]:
@@ -148,14 +165,18 @@ def _blocks(examples: Iterator[Examples]) -> Iterator[Examples]:
         yield np.concatenate(inputs), np.concatenate(targets)
 
 
-def _spread_out(reference: Floats, count: int) -> Array:
-    """Up to `count` sites as far apart as can be: on points first, and then between two of them."""
+def _spread_out(reference: Floats, count: int, marked: list[int]) -> Array:
+    """Up to `count` sites as far apart as can be: on points first, and then between two of them.
+
+    They lie closer together on the `marked` points, which have edges to show, than on the others.
+    """
     points = len(reference)
     pairs = np.column_stack(np.triu_indices(points) if count > points else [np.arange(points)] * 2)
     places, on_point = reference[pairs].mean(1), pairs[:, 0] == pairs[:, 1]
+    appeal = np.where(np.isin(pairs[:, 0], marked), 1, 0.4)
     distance, chosen = np.linalg.norm(places - reference.mean(0), axis=1) + 1e3, []
     for k in range(min(count, len(pairs), 3 * points)):
-        chosen.append(int(np.argmax(np.where(on_point | (k >= points), distance, -2))))
+        chosen.append(int(np.argmax(np.where(on_point | (k >= points), distance * appeal, -2))))
         distance = np.minimum(distance, np.linalg.norm(places - places[chosen[-1]], axis=1))
         distance[chosen] = -1
     return pairs[sorted(chosen)].astype(np.int32)

@@ -1,0 +1,113 @@
+"""Training a cascade and its confidence, from sources that are already cut."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lineament.core.errors import require
+from lineament.core.layouts import Layout
+from lineament.core.types import Array
+from lineament.model.cascade import Cascade
+from lineament.model.confidence import Confidence
+from lineament.shapes import geometry, metrics
+from lineament.stages.stage import ShapeBatch, run_stages
+from lineament.training.data.controls import choose_controls
+from lineament.training.data.samples import BATCH, Samples
+from lineament.training.data.sources import Sources
+from lineament.training.journal import Journal, Report
+from lineament.training.recipe import Recipe
+from lineament.training.state import TrainingState
+
+
+class CascadeTraining:
+    """`held_out` are objects of the sources. Each stage learns from `rehearsal` first, if there is one."""
+
+    def __init__(
+        self,
+        sources: Sources,
+        held_out: Array,
+        layout: Layout,
+        plan: Recipe,
+        seed: int,
+        rehearsal: Sources | None = None,
+    ) -> None:
+        kept = np.setdiff1d(sources.objects, held_out)
+        self.plan, self.basis = plan, None
+        if 0 < plan.rank < len(layout):
+            points, self.basis, layout = choose_controls(sources.points[kept], layout, plan.rank)
+            sources, rehearsal = sources.narrowed(points), rehearsal and rehearsal.narrowed(points)
+        samples = Samples(sources.subset(kept), layout, plan.samples)
+        for position, stage in enumerate(plan.stages):
+            advice = f"{stage.kind} stages cannot place points in 3-D. Use another recipe, or leave z out."
+            require(layout.dimensions == 2 or stage.solid, advice)
+            stage.check(list(plan.stages[:position]), samples)
+        before = (
+            None
+            if rehearsal is None
+            else Samples(replace(rehearsal, mean=sources.mean), layout, plan.samples)
+        )
+        self.state = TrainingState(samples, seed, effort=plan.effort, rehearsal=before)
+        self.held_out = sources.subset(held_out)
+
+    def effort(self) -> float:
+        return sum(self._scaled(stage.effort()) for stage in (*self.plan.stages, self.plan.confidence))
+
+    def fingerprint(self) -> str:
+        """Of the data, the seed and all settings that every stage depends on."""
+        state, plan = self.state, self.plan
+        sources = state.samples.sources
+        settings = plan.effort, plan.rank, plan.samples, state.seed, state.samples.layout, sources.labels
+        digest = hashlib.sha256(repr(settings).encode())
+        for own in filter(None, (sources, state.rehearsal and state.rehearsal.sources)):
+            for array in (own.objects, own.points, own.frames, own.weights):
+                digest.update(np.ascontiguousarray(0 if array is None else array).data)
+            for rows in np.array_split(own.objects, len(own) // 1000 + 1):
+                digest.update(own.pictures(rows).data)
+        return digest.hexdigest()
+
+    def run(self, journal: Journal, aspect: float, from_detector: Array) -> tuple[Cascade, Confidence]:
+        state, plan = self.state, self.plan
+
+        def step(name: str, settings: Any, effort: float, work: Callable[[], Any]) -> Any:
+            def reporting(report: Report) -> Any:
+                state.report = report
+                return work()
+
+            journal.depend_on(settings)
+            return journal.step(name, self._scaled(effort), reporting)
+
+        for position, stage in enumerate(plan.stages, 1):
+            name = f"stage {position} of {len(plan.stages)}, {stage.kind}"
+            state.stages.append(
+                step(name, plan.stages[:position], stage.effort(), partial(stage.train, state))
+            )
+        learn = partial(plan.confidence.learn, state, self.held_out)
+        confidence = step("confidence", (plan.stages, plan.confidence), plan.confidence.effort(), learn)
+        others = state.samples.true_shapes(plan.starts - 1, state.rng())
+        starts = np.concatenate([state.samples.sources.mean.points[None], others])
+        cascade = Cascade(starts, aspect, from_detector.astype(np.float32), tuple(state.stages), self.basis)
+        return cascade, confidence
+
+    def held_out_errors(self) -> dict[str, Any]:
+        held_out, layout, found = self.held_out, self.state.samples.layout, []
+        for objects in np.array_split(held_out.objects, len(held_out) // BATCH + 1):
+            images, frames = held_out.pictures(objects), held_out.frames[objects, -1]
+            estimate = ShapeBatch.start(images, np.arange(len(objects)), frames, held_out.mean.points)
+            points = run_stages(self.state.stages, estimate).points()
+            found.append(
+                points if estimate.present is None else np.where(estimate.present[..., None], points, np.nan)
+            )
+        truth, name = held_out.points[held_out.objects], layout.normaliser
+        boxes = geometry.frame_boxes(held_out.frames[held_out.objects, 0], 1)
+        if np.isnan(metrics.object_sizes(truth, layout, name, boxes)).all():
+            name = "box"
+        distances = metrics.point_distances(np.concatenate(found)[..., :2], truth[..., :2])
+        errors = distances / metrics.object_sizes(truth, layout, name, boxes)[:, None]
+        return {"objects": len(truth), "normaliser": name, "mean_error": metrics.mean_error(errors)}
+
+    def _scaled(self, effort: float) -> float:
+        return effort * self.state.scaled(1000) / 1000
