@@ -22,8 +22,8 @@ check: $(VENV)/has-dev
 bounds: $(VENV)/has-dev
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/channels tests/stages tests/model
 
-models: $(VENV)/has-demo
-	$(BIN)/python -m tools.bundled $(LINEAMENT_DATA) build/models
+models: $(VENV)/has-demo .venv-mediapipe/ready
+	$(BIN)/python -m tools.models $(LINEAMENT_DATA) build/models $(ONLY)
 
 bench: $(VENV)/has-dev .venv-mediapipe/ready
 	$(BIN)/pip install --quiet dlib-bin

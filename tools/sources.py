@@ -1,8 +1,9 @@
 """Every source that bundled weights learn from, with its credit and terms, and where it is kept."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lineament.core.errors import require
 
@@ -37,3 +38,14 @@ def folder(name: str) -> Path:
     path = Path(os.environ.get("LINEAMENT_SOURCES", "../sources")) / SOURCES[name].folder
     require(path.is_dir(), f"There is no folder {path}. Put {name} there, or set LINEAMENT_SOURCES.")
     return path
+
+
+def described(names: Iterable[str]) -> dict[str, Any]:
+    """What a model file says of a part that descends from these sources."""
+    sources = {name: SOURCES[name] for name in sorted(set(names))}
+    return {
+        "terms": "Commercial use is allowed, with credit to the data."
+        if all(source.commercial for source in sources.values())
+        else "Non-commercial use only, as the training data requires.",
+        "sources": {name: {"credit": own.credit, "terms": own.terms} for name, own in sources.items()},
+    }

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from lineament.training.detection.muon import MuonTrainer, orthogonalised
 from lineament.training.solvers.descent import Plan
+from lineament.training.solvers.muon import MuonTrainer, orthogonalised
 
 SHAPE, PLANS = (6, 6, 8), [Plan(16, (2, 2), 2), Plan(32), Plan(1)]
 
@@ -19,7 +19,7 @@ def test_a_step_keeps_its_directions_and_moves_equally_along_them(shape):
 
 def test_a_trainer_learns_and_another_takes_over_its_network():
     rng = np.random.default_rng(0)
-    trainer, follower = (MuonTrainer(SHAPE, PLANS, 900, 0.004, 0.04, rng) for _ in range(2))
+    trainer, follower = (MuonTrainer(SHAPE, PLANS, 900, 0.004, 0.04, rng, pace=3) for _ in range(2))
 
     def problem():
         inputs = rng.integers(64, size=(128, *SHAPE), dtype=np.uint8)

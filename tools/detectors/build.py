@@ -22,7 +22,7 @@ from tools.detectors.collages import collages
 from tools.detectors.research import research_scenes
 from tools.detectors.thresholds import calibrated
 from tools.engine.shards import Shards
-from tools.sources import SOURCES
+from tools.sources import SOURCES, described
 
 _COLLAGES = {"first": 2000, "profiles": 2600}
 _SMALLEST = 1 / 100
@@ -108,12 +108,6 @@ def _open_sources(work: Path) -> set[str]:
 
 
 def _write(file: Path, detector: WindowDetector, names: set[str]) -> None:
-    sources = {name: SOURCES[name] for name in sorted(names)}
-    commercial = all(source.commercial for source in sources.values())
-    about = {
-        "terms": "Commercial use is allowed, with credit to the data."
-        if commercial
-        else "Non-commercial use only, as the training data requires.",
-        "sources": {name: {"credit": s.credit, "terms": s.terms} for name, s in sources.items()},
-    }
-    write_parts(file, {"detector": replace(detector, smallest=_SMALLEST, caution=_CAUTION), "about": about})
+    write_parts(
+        file, {"detector": replace(detector, smallest=_SMALLEST, caution=_CAUTION), "about": described(names)}
+    )

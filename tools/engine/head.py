@@ -86,8 +86,10 @@ class Head:
         return np.array([*points, *self.mirror[list(points[-2::-1])]])
 
 
-def load_head(mirror: Array, work: Path) -> Head:
+def load_head(work: Path, mirror: Array | None = None) -> Head:
+    """It is built from its sources once, which takes the mirror pairs."""
     if not (file := work / "head.npz").exists():
+        assert mirror is not None
         with replacing(file) as scratch:
             np.savez(scratch, **_build(mirror, work))
     return Head(**np.load(file))

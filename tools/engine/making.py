@@ -36,12 +36,10 @@ class Order(NamedTuple):
 
 
 def make_shards(name: str, orders: list[Order], sources: Iterable[str], mirror: Array, work: Path) -> None:
-    load_head(mirror, work), faceless_pictures(work / "labels")  # once, before the workers need them
+    load_head(work, mirror), faceless_pictures(work / "labels")  # once, before the workers need them
     with ProcessPoolExecutor(thread_count()) as pool:
         jobs = [
-            pool.submit(
-                _make, file, orders[first : first + _SHARD], {*sources, *_STUDIO_SOURCES}, tuple(mirror), work
-            )
+            pool.submit(_make, file, orders[first : first + _SHARD], {*sources, *_STUDIO_SOURCES}, work)
             for first in range(0, len(orders), _SHARD)
             if not (file := work / "shards" / f"{name}-{first // _SHARD:03}.npz").exists()
         ]
@@ -50,16 +48,16 @@ def make_shards(name: str, orders: list[Order], sources: Iterable[str], mirror: 
 
 
 @cache
-def _studio(mirror: tuple[int, ...], work: Path) -> tuple[Studio, HeadFitter]:
-    head = load_head(np.array(mirror), work)
+def _studio(work: Path) -> tuple[Studio, HeadFitter]:
+    head = load_head(work)
     return Studio(head, Materials(faceless_pictures(work / "labels"))), HeadFitter(head)
 
 
-def _make(file: Path, orders: list[Order], sources: set[str], mirror: tuple[int, ...], work: Path) -> Path:
+def _make(file: Path, orders: list[Order], sources: set[str], work: Path) -> Path:
     shots: list[Shot] = []
     numbers: list[int] = []
     with threadpool_limits(1):
-        studio, fitter = _studio(mirror, work)
+        studio, fitter = _studio(work)
         rng = np.random.default_rng(crc32(file.name.encode()))
         for order in orders:
             with Image.open(order.file) as photo:

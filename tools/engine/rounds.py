@@ -33,7 +33,7 @@ def taught_shards(work: Path) -> None:
 
 
 def learned_shards(student: Model, work: Path) -> None:
-    """The rest of FairFace, which holds its real profiles, and Pointing'04, as far as the student is steady."""
+    """The rest of FairFace, which holds its real profiles, and Pointing'04, where the student is steady."""
     fair = sorted(folder("FairFace").glob("*.jpg"))
     taught, spread, mirror = label("fairface", fair, work / "labels")
     rest, usual = np.flatnonzero(~(spread < _USABLE)), np.nanmedian(face_boxes(taught), 0)

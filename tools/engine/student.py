@@ -1,4 +1,4 @@
-"""Step 4: points for the photographs that the teacher fails on, from a model that learned from the turned heads."""
+"""Step 4: points for photographs that the teacher fails on, from a model that learned from turned heads."""
 
 from pathlib import Path
 
@@ -12,10 +12,14 @@ from tools.engine.labels import merged
 from tools.engine.shards import face_boxes
 
 # Starts round a box, of which every second is mirrored.
-_VIEWS = geometry.similarity(
-    np.array([1, 1, 0.9, 1.1, 1.1, 0.9, 1, 1]) * np.exp(0.25j * np.array([0, 0, 1, 1, -1, -1, 0.5, -0.5])),
-    0.05 * np.exp(1j * np.arange(8) * 2.4),
-) * np.array([[1, 1, 1], [-1, 1, 1]] * 4)[:, None]
+_VIEWS = (
+    geometry.similarity(
+        np.array([1, 1, 0.9, 1.1, 1.1, 0.9, 1, 1])
+        * np.exp(0.25j * np.array([0, 0, 1, 1, -1, -1, 0.5, -0.5])),
+        0.05 * np.exp(1j * np.arange(8) * 2.4),
+    )
+    * np.array([[1, 1, 1], [-1, 1, 1]] * 4)[:, None]
+)
 
 
 def student_points(model: Model, photo: Path, box: Array) -> tuple[Floats, float, float]:

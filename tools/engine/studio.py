@@ -74,7 +74,10 @@ class Studio:
         """Turned further the way that it faces, which shows only the side that the photograph shows."""
         own_yaw, own_pitch, _ = subject.view.pose
         side = np.sign(own_yaw + rng.normal(0, 3))
-        yaw, pitch = rng.uniform(np.clip(35, abs(own_yaw), abs(own_yaw) + 15), 98), rng.normal(own_pitch / 2, 14)
+        yaw, pitch = (
+            rng.uniform(np.clip(35, abs(own_yaw), abs(own_yaw) + 15), 98),
+            rng.normal(own_pitch / 2, 14),
+        )
         if rng.random() < 0.25:
             yaw, pitch = rng.uniform(abs(own_yaw) - 5, 80), rng.uniform(-55, 45)
         # A photograph does not show depth, so any person's will do.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property, lru_cache
 from itertools import chain
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -16,6 +16,14 @@ from lineament.core.face_names import Indices, PoseAnchors
 from lineament.core.parts import contents
 
 MAX_POINTS = 2000
+
+
+class Measure(NamedTuple):
+    """A weighted sum of coordinates, in the frame of shapes/expressions.py."""
+
+    points: Indices
+    weights: tuple[tuple[float, float, float], ...]
+    offset: float
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,6 +49,7 @@ class Layout:
     irises: tuple[Indices, ...] = ()  # the right, then the left: the centre, then points on the rim
     # Each of the 68 face points as a sum over (point, weight) pairs.
     to_68: tuple[tuple[tuple[int, float], ...], ...] = ()
+    measures: dict[str, Measure] = field(default_factory=dict, hash=False)  # of expressions and gaze
 
     def __post_init__(self) -> None:
         for spec in fields(self):
@@ -63,6 +72,7 @@ class Layout:
         indices: dict[str, Iterable[int]] = {
             **{f"Group {name!r}": members for name, members in self.groups.items()},
             **{f"Anchor {name!r}": members for name, members in self.anchors.items()},
+            **{f"Measure {name!r}": measure.points for name, measure in self.measures.items()},
             "An outline": chain(*self.outlines),
             "A triangle": chain(*self.triangles),
             "An iris": chain(*self.irises),
@@ -80,6 +90,12 @@ class Layout:
             )
         require(len(self.to_68) in (0, 68) and all(self.to_68), "to_68 needs points for each of the 68.")
         require(len(self.irises) in (0, 2) and all(self.irises), "List the points of both irises.")
+        for name, (points, weights, offset) in self.measures.items():
+            whole = len(points) == len(weights) > 0 and np.isfinite([*chain(*weights), offset]).all()
+            require(
+                whole and pose and self.dimensions == 3,
+                f"The measure {name!r} needs a pose in 3-D, and weights.",
+            )
         if pose:
             whole = len(pose.points) == len(pose.rest) == len(pose.weights) > 0 and min(pose.weights) > 0
             finite = np.isfinite([*chain(*pose.rest), *pose.weights, pose.level]).all()

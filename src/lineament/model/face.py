@@ -12,6 +12,7 @@ from lineament.core.images import ImageLike
 from lineament.core.layouts import Layout
 from lineament.core.types import Array, Box, Floats
 from lineament.shapes import alignment, anatomy, drawing, surface, warping
+from lineament.shapes.expressions import Gaze, expressions, gaze
 from lineament.shapes.pose import Pose, head_poses
 
 
@@ -69,6 +70,16 @@ class Face:
     def aspect_ratios(self) -> anatomy.AspectRatios:
         """How far each eye and the mouth are open."""
         return anatomy.aspect_ratios(self.coordinates, self.layout)
+
+    @property
+    def expressions(self) -> dict[str, float]:
+        """How far each movement goes, from 0 to 1, under ARKit's names. They say nothing of emotion."""
+        return expressions(self.coordinates, self.layout)
+
+    @property
+    def gaze(self) -> Gaze:
+        """Where the eyes point: yaw and pitch in degrees, from the camera's axis."""
+        return gaze(self.coordinates, self.layout)
 
     @property
     def five_points(self) -> Floats:

@@ -16,10 +16,10 @@ from lineament.detection.detector import Scanner, Verifier, Window, WindowDetect
 from lineament.shapes import geometry
 from lineament.stages.network import Network
 from lineament.training.data.lighting import cover, cut_off, relight
-from lineament.training.detection.muon import MuonTrainer
 from lineament.training.detection.patches import SMALLEST, Cutter, Picture, Scene, usual_aspect, window_round
 from lineament.training.settings import Settings, within
 from lineament.training.solvers.descent import Plan
+from lineament.training.solvers.muon import MuonTrainer
 
 _STEP, _OBJECTS = 256, 104  # samples in one step of descent, and how many of them show an object
 _PATCHES = 120_000  # of objects, and of mistakes
@@ -153,7 +153,7 @@ class DetectorTraining:
     ) -> Network:
         rounds = self.settings.rounds
         steps = -(-samples // (_STEP * rounds))
-        trainer = MuonTrainer(window.shape, plans, steps * rounds, 0.004, 0.04, self._rng(key))
+        trainer = MuonTrainer(window.shape, plans, steps * rounds, 0.004, 0.04, self._rng(key), pace=3)
         if network:
             trainer.start_from(network)
         mistakes = self.objects[:0]

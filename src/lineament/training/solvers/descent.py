@@ -115,6 +115,15 @@ class NetworkTrainer:
         weights, moments = layer.weights.ravel(), layer.moments[0]
         _adam(weights, gradient.ravel(), moments, rate * layer.pace, rate * self.decay, self.taken)
 
+    def start_from(self, network: Network) -> None:
+        """Undo `export` of a network with the same plans. A hidden level becomes what an input level does."""
+        for own, layer in zip(self.layers, network.layers, strict=True):
+            weights, gain = layer.weights.reshape(own.weights.shape) * layer.scale[:, None], 1
+            if own is self.layers[-1]:
+                gain = SPREAD
+            own.weights[:] = weights * gain
+            own.bias[:] = (layer.bias + CENTRE * weights.sum(1) * (own is self.layers[0])) * gain / SPREAD
+
     def _forward(self, inputs: Pixels, dropout: bool) -> list[Floats]:
         values, outputs = _standardise(inputs.ravel()).reshape(inputs.shape), []
         for layer in self.layers:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -15,9 +15,10 @@ from lineament.stages.network import BLOCK
 from lineament.training.data.samples import BATCH, Batch
 from lineament.training.settings import within
 from lineament.training.solvers.descent import NetworkTrainer, Plan
+from lineament.training.solvers.muon import MuonTrainer
 from lineament.training.state import Trainer, TrainingState
 
-_STEP = 128  # samples in one step of descent
+_SOLVERS = {"adam": (NetworkTrainer, 128), "muon": (MuonTrainer, 256)}  # with the examples in one step
 _DEPTH_WEIGHT = 0.35  # a picture shows depth less well, so its errors would drown the others
 _SHUFFLED = 256  # batches that are shuffled together
 Examples = tuple[Pixels, Array]  # descriptors, and what the network should learn from them
@@ -46,6 +47,7 @@ class SiteNetworkTrainer(Trainer, frozen=True):
     rate: Rate = 0.002
     decay: Decay = 0.5
     dropout: Dropout = 0.2
+    solver: Literal["adam", "muon"] = "adam"
 
     def __post_init__(self) -> None:
         whole = all(width % BLOCK == 0 for width in (self.local, *self.hidden))
@@ -78,17 +80,18 @@ class SiteNetworkTrainer(Trainer, frozen=True):
 
         A batch gives `repeats` examples for each of its samples, and `extra` more.
         """
-        count, rng = max(state.scaled(self.samples), _STEP), state.rng()
+        solver, step = _SOLVERS[self.solver]
+        count, rng = max(state.scaled(self.samples), step), state.rng()
         plans = [
             Plan(self.local, (1, 1), local=True, dropout=self.dropout),
             *map(Plan, self.hidden),
             Plan(outputs),
         ]
-        steps = count * (self.repeats * BATCH + extra) // (BATCH * _STEP)
-        trainer = NetworkTrainer(sites.shape, plans, steps, self.rate, self.decay, rng)
+        steps = count * (self.repeats * BATCH + extra) // (BATCH * step)
+        trainer = solver(sites.shape, plans, steps, self.rate, self.decay, rng)
         typical = np.empty((0, *sites.shape), np.uint8)
         for inputs, targets in _blocks(state.map(examples, count, ahead=_SHUFFLED)):
-            for rows in np.array_split(rng.permutation(len(inputs)), max(len(inputs) // _STEP, 1)):
+            for rows in np.array_split(rng.permutation(len(inputs)), max(len(inputs) // step, 1)):
                 trainer.step(inputs[rows], lambda out, wanted=targets[rows]: gradient(out, wanted))  # type: ignore[misc]
             typical = np.concatenate([inputs[:1024], typical[:1024]])
             state.report(trainer.taken / trainer.steps)

@@ -1,0 +1,96 @@
+"""The weights of `mesh`'s expressions and gaze, fitted to its own points on the engine's pictures."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from lineament.core.layouts import Measure
+from lineament.core.types import Array
+from lineament.model.model import Model
+from lineament.shapes import geometry
+from lineament.shapes.expressions import EYES, facing_forward
+from lineament.shapes.pose import head_rotations
+from tools.engine import mesh_points as mesh
+from tools.engine.head import load_head
+from tools.engine.shards import Shards
+from tools.engine.studio import REAL
+
+_PICTURES = 24_000
+_RIDGE = 2e-5
+
+
+def fitted_points(model: Model, shards: Shards, rows: Array) -> Array:
+    boxes, found = shards.boxes, []
+    for own in np.array_split(rows, len(rows) // 16 + 1):
+        pictures = shards[own]
+        pictures.flags.writeable = False
+        found.append(
+            model.cascade.run(pictures, np.arange(len(own)), geometry.box_frames(boxes[own])).points()
+        )
+    return model.cascade.whole_shapes(np.concatenate(found))
+
+
+def with_measures(model: Model, work: Path) -> Model:
+    shards, head, layout = Shards(work / "shards", "taught-*"), load_head(work), model.layout
+    rows = np.flatnonzero(abs(shards.column("pose")[:, 0]) < 60)
+    rows = np.sort(np.random.default_rng(0).choice(rows, _PICTURES, replace=False))
+    found, truth = (
+        facing_forward(own, layout, head_rotations(own, layout))
+        for own in (fitted_points(model, shards, rows), shards.points[rows])
+    )
+    real, amounts = shards.column("kind")[rows] == REAL, shards.column("expression")[rows]
+    modes = dict(zip(head.expressions.tolist(), amounts.T, strict=True))
+    controls, mirror = np.flatnonzero(model.cascade.basis.max(1) == 1), head.mirror
+    x, y, _ = truth.mean(0).T
+    eyes = np.intersect1d(
+        controls,
+        np.concatenate(
+            [layout.groups[f"{side}_{part}"] for side in ("right", "left") for part in ("eye", "iris")]
+        ),
+    )
+    upper = controls[(y[controls] < y[eyes].max()) & (controls < mesh.SURFACE)]
+    lower = controls[y[controls] > y[layout.select("nose_tip")]]
+    flipped = found[:, mirror] * [-1, 1, 1]
+
+    def fit(points: Array, plain: Array, mirrored: Array, rest: float) -> Measure:
+        """`mirrored` is what each face's mirror image should give. That share of photographs reads 0 or less."""
+        inputs, targets = (
+            np.concatenate([found, flipped])[:, points].reshape(2 * len(found), -1),
+            np.append(plain, mirrored),
+        )
+        known = np.isfinite(targets)
+        centred = inputs[known] - inputs[known].mean(0)
+        weights = np.linalg.solve(
+            centred.T @ centred + _RIDGE * known.sum() * np.eye(centred.shape[1]), centred.T @ targets[known]
+        )
+        offset = -np.quantile((inputs @ weights)[np.tile(real, 2)], rest)
+        return Measure(points, weights.reshape(-1, 3).round(4), float(offset))
+
+    def both(name: str, right: Measure) -> dict[str, Measure]:
+        left = Measure(mirror[right.points], np.multiply(right.weights, [-1, 1, 1]), right.offset)
+        return {f"{name}Left": left, f"{name}Right": right}
+
+    inner_brows, (yaw, pitch) = (
+        (modes["browInnerUp_L"] + modes["browInnerUp_R"]) / 2,
+        shards.column("gaze")[rows].T,
+    )
+    measures = {
+        **both("eyeBlink", _blink(found, real, modes["eyeBlink_R"] >= 1)),
+        **both("mouthSmile", fit(lower, modes["mouthSmile_R"], modes["mouthSmile_L"], 0.3)),
+        **both("browOuterUp", fit(upper, modes["browOuterUp_R"], modes["browOuterUp_L"], 0.6)),
+        "jawOpen": fit(lower, modes["jawOpen"], modes["jawOpen"], 0.4),
+        "browInnerUp": fit(upper, inner_brows, inner_brows, 0.6),
+        EYES[0]: fit(eyes, yaw, -yaw, 0.5),
+        EYES[1]: fit(eyes, pitch, pitch, 0.5),
+    }
+    return replace(model, layout=replace(layout, measures=measures))
+
+
+def _blink(shapes: Array, real: Array, shut: Array) -> Measure:
+    """The right eye's gap: 0 where two thirds of open eyes are wider, and 1 where shut ones usually read."""
+    upper, lower = mesh.UPPER_LID[3:6], mesh.LOWER_LID[3:6]
+    gaps = (shapes[:, lower, 1] - shapes[:, upper, 1]).sum(1)
+    wide, narrow = np.quantile(gaps[real], 1 / 3), np.median(gaps[shut])
+    weights = np.outer([1, 1, 1, -1, -1, -1], [0, 1, 0]) / (wide - narrow)
+    return Measure(np.array(upper + lower), weights, float(wide / (wide - narrow)))
