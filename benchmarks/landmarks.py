@@ -1,18 +1,14 @@
 """Error and time of the landmarks alone, beside dlib and MediaPipe."""
 
-import subprocess
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image
 
 import lineament
 from benchmarks.common import (
     DLIB_MODEL,
-    MEDIAPIPE_PYTHON,
     PICTURES,
-    SCRATCH,
     Table,
     dlib_models,
     in_turns,
@@ -28,11 +24,11 @@ from benchmarks.faces import (
     ours,
     rectangle,
 )
+from benchmarks.peer_mesh import mediapipe_meshes
 from lineament.model.summary import weight_bytes
 from lineament.shapes import geometry
 
 SETS = ("common", "indoor")
-SIDE = 320  # of the crops that MediaPipe gets, twice as large as the boxes
 
 
 def run() -> list[Table]:
@@ -90,40 +86,21 @@ def times() -> dict[str, float]:
 def mediapipe() -> tuple[list[np.ndarray], float]:
     """68 points for each test face, by a linear map from the mesh that is fitted on training faces."""
     sets = [faces("train", 3), *map(faces, SETS)]
-    boxes = np.concatenate([own.boxes for own in sets])
-    to_image = geometry.compose(
-        geometry.box_frames(boxes), geometry.similarity(2 / SIDE, -(1 + 1j) * (1 - 1 / SIDE))
-    )
-    corners = geometry.apply(to_image, np.array([[-0.5, -0.5], [SIDE - 0.5] * 2])) + 0.5
-    crops = [
-        _crop(Image.fromarray(image), box.ravel())
-        for image, box in zip((image for own in sets for image in own.images), corners, strict=True)
-    ]
-    files = SCRATCH / "crops.npy", SCRATCH / "meshes.npy"
-    np.save(files[0], crops)
-    command = [MEDIAPIPE_PYTHON, Path(__file__).with_name("mediapipe_faces.py"), *files]
-    seconds = float(
-        subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, check=True).stdout
-    )
-    files[0].unlink()
+    boxes, count = np.concatenate([own.boxes for own in sets]), len(sets[0].boxes)
+    meshes, seconds = mediapipe_meshes([image for own in sets for image in own.images], boxes)
+    to_image = geometry.box_frames(boxes)
 
     # Each of the 68 points is a weighted sum of the mesh's vertices, the same for x and y.
-    meshes, count = np.load(files[1])[..., :2], len(sets[0].boxes)
+    meshes = geometry.apply(geometry.invert(to_image), meshes[..., :2])
     truth = geometry.apply(geometry.invert(to_image[:count]), sets[0].points)
     centres = meshes.mean(1, keepdims=True)
-    good = np.linalg.norm(centres[:count, 0] - truth.mean(1), axis=1) < 0.1 * SIDE
+    good = np.linalg.norm(centres[:count, 0] - truth.mean(1), axis=1) < 0.2
     inputs, targets = (
         np.concatenate((p[:count] - centres[:count])[good].transpose(0, 2, 1)) for p in (meshes, truth)
     )
-    inputs = np.column_stack([inputs, np.tile(np.eye(2), (good.sum(), 1)) * SIDE])
+    inputs = np.column_stack([inputs, np.tile(np.eye(2), (good.sum(), 1)) * 2])
     weights = np.linalg.solve(
-        inputs.T @ inputs + len(inputs) * 0.3 * np.eye(inputs.shape[1]), inputs.T @ targets
+        inputs.T @ inputs + len(inputs) * 1.2e-5 * np.eye(inputs.shape[1]), inputs.T @ targets
     )
-    found = geometry.apply(to_image, weights[:-2].T @ (meshes - centres) + weights[-2:].T * SIDE + centres)
+    found = geometry.apply(to_image, weights[:-2].T @ (meshes - centres) + weights[-2:].T * 2 + centres)
     return np.split(found[count:], [len(sets[1].boxes)]), seconds
-
-
-def _crop(picture: Image.Image, box: np.ndarray) -> np.ndarray:
-    whole = np.concatenate([np.floor(box[:2]), np.ceil(box[2:])])
-    inside = (box - np.tile(whole[:2], 2)).tolist()
-    return np.array(picture.crop(whole.tolist()).resize((SIDE, SIDE), Image.Resampling.BICUBIC, inside))

@@ -6,13 +6,14 @@ while it is tracking, which is when it runs its landmark network alone.
 
 import sys
 import time
+from functools import partial
 
 import mediapipe
 import numpy as np
 
-FaceMesh = mediapipe.solutions.face_mesh.FaceMesh
+FaceMesh = partial(mediapipe.solutions.face_mesh.FaceMesh, refine_landmarks=True)
 crops = np.load(sys.argv[1], mmap_mode="r")
-meshes = np.full((len(crops), 468, 3), np.nan)
+meshes = np.full((len(crops), 478, 3), np.nan)
 with FaceMesh(static_image_mode=True, max_num_faces=3, min_detection_confidence=0.3) as mesh:
     for i, crop in enumerate(crops):
         found = [[(p.x, p.y, p.z) for p in f.landmark] for f in mesh.process(crop).multi_face_landmarks or []]

@@ -42,7 +42,7 @@ def with_measures(model: Model, work: Path) -> Model:
     real, amounts = shards.column("kind")[rows] == REAL, shards.column("expression")[rows]
     modes = dict(zip(head.expressions.tolist(), amounts.T, strict=True))
     controls, mirror = np.flatnonzero(model.cascade.basis.max(1) == 1), head.mirror
-    x, y, _ = truth.mean(0).T
+    y = truth[..., 1].mean(0)
     eyes = np.intersect1d(
         controls,
         np.concatenate(
@@ -54,7 +54,7 @@ def with_measures(model: Model, work: Path) -> Model:
     flipped = found[:, mirror] * [-1, 1, 1]
 
     def fit(points: Array, plain: Array, mirrored: Array, rest: float) -> Measure:
-        """`mirrored` is what each face's mirror image should give. That share of photographs reads 0 or less."""
+        """`mirrored` are the targets of the mirror images. The share `rest` of photographs reads 0."""
         inputs, targets = (
             np.concatenate([found, flipped])[:, points].reshape(2 * len(found), -1),
             np.append(plain, mirrored),
