@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -88,3 +89,16 @@ def test_images_that_may_only_be_unlabelled_are_no_background(read, samples, cap
     assert "c.png has no object, but may only be unlabelled" in caplog.text
     sure = read({"x.csv": "image,x,y,background\na.png,5,6,0\nc.png,,,1"}, "x.csv")
     assert check_dataset(sure).backgrounds == (tmp_path / "c.png",)
+
+
+@pytest.mark.parametrize(("usual", "rare"), [("tail", "tial"), ("left_paw", "right_paw"), ("fin_1", "fin_2")])
+def test_a_mistyped_name_is_refused_but_a_rare_twin_is_not(read, usual, rare):
+    data = read(
+        {"x.csv": f"image,{usual}_x,{usual}_y,{rare}_x,{rare}_y\n" + "a.png,5,6,,\n" * 6 + "b.png,,,5,6"}
+    )
+    with (
+        pytest.raises(LineamentError, match=r"x\.csv:8: the point 'tial'")
+        if rare == "tial"
+        else nullcontext()
+    ):
+        assert len(check_dataset(data)) == 7

@@ -12,11 +12,12 @@ from lineament.datasets.dataset import Annotation, Dataset
 from lineament.datasets.image_files import Header, origins, read_header, without_absent
 from lineament.datasets.placeholders import note_on, placeholders
 from lineament.datasets.plausibility import misreading
+from lineament.datasets.recognition import could_be_mistyped
 from lineament.shapes.geometry import bounding_box, box_centre
 
 # Objects cut by the picture's edge have points outside it, but not by this share of its longer side.
 _FAR = 0.5
-_RARE = 0.05  # a point that so few objects have is often a mistyped name
+_RARE = 0.05  # a point that so few objects have can hardly be learnt
 _log = logging.getLogger(__name__)
 
 
@@ -37,6 +38,7 @@ def check_dataset(data: Dataset, *, skip_absent: bool = False) -> Dataset:
         notes.append(f"{_where(empty[0])}: left out a box or object without points ({len(empty)} in all).")
         boxes = (a for a in empty if a.box is not None)
         data = replace(data.subset(np.flatnonzero(known.any(1))), ignored=(*data.ignored, *boxes))
+    _check_spelling(data, known[known.any(1)])
     if rare := [data.layout.names[i] for i in np.flatnonzero(known.sum(0) < _RARE * len(data))]:
         names = ", ".join(map(repr, rare[:20]))
         notes.append(f"{source}: few or no objects have the points {names}. Check their spelling.")
@@ -77,6 +79,16 @@ def _without_placeholders(data: Dataset, notes: list[str]) -> Dataset:
     points[unplaced | heaped[:, None]] = np.nan
     changed = zip(data.annotations, points, unplaced.any(1) | heaped, strict=True)
     return replace(data, annotations=tuple(replace(a, points=p) if new else a for a, p, new in changed))
+
+
+def _check_spelling(data: Dataset, known: Array) -> None:
+    """Where labels are typed, a slip makes a point of its own, which stands in for the one that was meant."""
+    names, counts = data.layout.names, known.sum(0)
+    for rare in np.flatnonzero((counts > 0) & (4 * counts <= counts.max())):
+        for usual in np.flatnonzero(~known[known[:, rare]].any(0) & (counts >= 4 * counts[rare])):
+            if could_be_mistyped(names[rare], names[usual]):
+                problem = f"the point {names[rare]!r} stands where other objects have {names[usual]!r}"
+                _refuse(data.annotations, known[:, rare], problem, "Spell them alike, or clearly unlike")
 
 
 def check_shapes(data: Dataset) -> None:

@@ -61,6 +61,18 @@ class Dataset:
             dict.fromkeys([*(a.image for a in (*self.annotations, *self.ignored)), *self.backgrounds])
         )
 
+    def flattened(self) -> "Dataset":
+        """Without z."""
+        if self.layout.dimensions == 2:
+            return self
+        annotations, ignored = (
+            tuple(replace(a, points=a.points[:, :2], curves=tuple(c[:, :2] for c in a.curves)) for a in part)
+            for part in (self.annotations, self.ignored)
+        )
+        return replace(
+            self, annotations=annotations, ignored=ignored, layout=replace(self.layout, dimensions=2)
+        )
+
     def subset(self, positions: Iterable[int]) -> "Dataset":
         return replace(self, annotations=tuple(self.annotations[i] for i in positions))
 

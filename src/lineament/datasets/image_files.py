@@ -68,6 +68,7 @@ def existing_images(names: Collection[str], folders: Sequence[Path]) -> dict[str
     """
     roots = [folder.resolve() for folder in folders]
     listing = cache(lambda folder: sorted(_listing(folder)))
+    spelling = cache(lambda folder: {folded(name): name for name in listing(folder)})
 
     @cache
     def index(folder: Path) -> dict[str, list[str]]:
@@ -86,10 +87,10 @@ def existing_images(names: Collection[str], folders: Sequence[Path]) -> dict[str
             return [Path(written)] if written else roots
         found = []
         for folder in places(outer):
-            alike = (name for name in listing(folder) if folded(name) == folded(last))
-            place = Path(os.path.normpath(folder / last))
-            place = place if os.path.isdir(place) else folder / next(alike, last)  # noqa: PTH112
-            found += [place] * os.path.isdir(place)  # noqa: PTH112 (never raises)
+            for name in (last, spelling(folder).get(folded(last), last)):
+                if os.path.isdir(place := os.path.normpath(os.path.join(folder, name))):  # noqa: PTH112, PTH118
+                    found.append(Path(place))
+                    break
         return found
 
     def look_up(written: str, file: str) -> Path | None:

@@ -12,18 +12,16 @@ def within_format(data: Dataset, writer: Writer, title: str) -> tuple[Dataset, l
     """The data without the labels and boxes that the writer cannot hold, and a sentence for each loss."""
     lost_labels: dict[str, None] = {}
     flat = data.layout.dimensions == 3 and "z" not in writer.keeps
+    data = data.flattened() if flat else data
 
     def trimmed(annotation: Annotation) -> Annotation:
         labels = {str(key): str(value) for key, value in annotation.labels.items()}
         kept = {k: v for k, v in labels.items() if is_text(k + v) and writer.keeps_label(k, v)}
         lost_labels.update(dict.fromkeys(key for key in labels if key not in kept))
-        if flat:
-            annotation = replace(annotation, points=annotation.points[:, :2])
         return annotation if kept == annotation.labels else replace(annotation, labels=kept)
 
     result = replace(
         data,
-        layout=replace(data.layout, dimensions=2) if flat else data.layout,
         annotations=tuple(map(trimmed, data.annotations)),
         ignored=tuple(map(trimmed, data.ignored)) if "ignored" in writer.keeps else (),
     )

@@ -143,7 +143,7 @@ def adding_to(folder: Path) -> Iterator[Path]:
     place = target / "labels" if target.is_dir() else target
     scratch = hidden(place, "adding")
     moved: list[Path] = []
-    with locking(place), writing(folder):
+    with locking(place, shown_as=folder), writing(folder):
         try:
             shutil.rmtree(scratch, ignore_errors=True)  # of a run that was killed
             scratch.mkdir()

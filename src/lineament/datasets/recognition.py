@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 from typing import Literal
 
 import numpy as np
@@ -21,6 +22,14 @@ def is_numbered(names: Sequence[str]) -> bool:
     """Whether the names only count the points, from 0 or from 1."""
     return any(
         all(name == str(i).zfill(len(name)) for i, name in enumerate(names, start)) for start in (0, 1)
+    )
+
+
+def could_be_mistyped(name: str, usual: str) -> bool:
+    """Whether two names are spelt nearly alike, and do not differ by a number or a side."""
+    marks = [(re.findall(r"\d+", n), [side.lower()[0] for side in _SIDE.findall(n)]) for n in (name, usual)]
+    return (
+        marks[0] == marks[1] and SequenceMatcher(None, name.lower()[:99], usual.lower()[:99]).ratio() >= 0.75
     )
 
 

@@ -45,5 +45,12 @@ def test_doubt_is_refused(read, header, rows, message):
         read(table(*rows, header=header))
 
 
-def test_a_table_with_its_own_image_column_is_not_imagejs(read):
-    assert read({"x.csv": "Label,X,Y,File\nhead,1,2,a.png"}).layout.names == ("head",)
+@pytest.mark.parametrize("text", ["Label,X,Y,File\nhead,1,2,a.png", "ID,Label,X,Y\na,head,1,2"])
+def test_a_table_with_its_own_image_column_is_not_imagejs(read, text):
+    assert read({"x.csv": text}).layout.names == ("head",)
+
+
+def test_columns_may_have_been_moved(read):
+    assert read({"x.csv": "Y;X;Mean;Label\n2;1;9;a.png\n4,5;3;9;a.png"}).points.tolist() == [
+        [[1, 2], [3, 4.5]]
+    ]

@@ -13,11 +13,11 @@ from lineament.datasets.builder import DatasetBuilder, Entry
 from lineament.datasets.conventions import Convention
 from lineament.datasets.syntax.tables import Table, column_key
 
-# Label, Area or Mean leads or follows the row number; X and Y stand together; nothing else names an image.
-_START, _NEXT = r'^[" ]*(?:[^,;\t\n]{0,12}[,;\t][" ]*)?', r'[" ]*[,;\t][" ]*'
+_CELL = r'(?=(?:.*[,;\t])?[" ]*(?:{})[" ]*(?:[,;\t]|$))'.format  # the row has such a cell
+# Its own columns, or a Label with nothing but a row number before it; and no other column that names images.
 MARK = (
-    rf"(?mi)\A(?:.*\n){{0,9}}?(?!.*(?:image|img|photo|picture|file|path|source))"
-    rf"{_START}(?:label|area|mean){_NEXT}(?:.*[,;\t][\" ]*)?x{_NEXT}y\b"
+    rf"(?mi)\A(?:.*\n){{0,9}}?(?!.*(?:image|img|photo|picture|file|path|source)){_CELL('x')}{_CELL('y')}"
+    rf'(?:[" ,;\t]*(?:label|area|mean)\b|{_CELL("label")}{_CELL("area|mean|slice|counter")})'
 )
 CONVENTION = Convention(stored=True)
 _SUMMARY = ("Mean", "SD", "Min", "Max")

@@ -20,7 +20,7 @@ from lineament.datasets.syntax.text import entry, numbers, read_json
 
 MARK = r'"(keypointlabels|from_name)"\s*:|\A\s*\[\s*\{[^[]*"(annotations|completions)"\s*:'
 CONVENTION = Convention(from_corner=True, full=100)
-_UPLOAD = re.compile(r"(.*/upload/(?:.*/)?[0-9a-f]{8})-([^/]+)")  # which gets a random prefix
+_UPLOAD = re.compile(r"(.*/[0-9a-f]{8})-([^/]+)")  # an upload gets a random prefix
 
 
 def read(file: Path, builder: DatasetBuilder) -> None:

@@ -28,7 +28,7 @@ def read(source: Path, builder: DatasetBuilder) -> None:
             )
             require(drawing.image.strip(), f"{file}: imagePath is empty. Add the image's file name.")
             if not (shapes := list(document["shapes"])):
-                builder.list_image(drawing.image, str(file), done=True)
+                builder.list_image(drawing.image, str(file))
         for position, shape in enumerate(shapes, 1):
             origin = f"{file}: shape {position}"
             with entry(origin, "shape"):

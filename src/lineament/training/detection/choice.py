@@ -31,6 +31,7 @@ class Choice:
 
 def choose(data: Dataset, kind: str, faces: Detector) -> Choice:
     """`kind` "auto" takes the first that suits: the face detector, the whole image, a detector of its own."""
+    data = data.flattened()
     given = np.array([annotation.box or (np.nan,) * 4 for annotation in data.annotations], float)
     has_boxes, same = np.isfinite(given).any(), np.eye(2, 3)
     images = list(data.by_image())
