@@ -132,8 +132,8 @@ def test_resuming_a_finished_run_tracks_only_new_videos_and_keeps_what_the_user_
 
 def test_each_measure_appears_where_the_model_has_it(monkeypatch):
     gaze = namedtuple("Gaze", "yaw pitch")
-    monkeypatch.setattr(Face, "gaze", gaze(25, 1), raising=False)
-    monkeypatch.setattr(Face, "expressions", {"mouthSmileLeft": 0.75, "mouthSmileRight": 0.5}, raising=False)
+    monkeypatch.setattr(Face, "gaze", gaze(25, 1))
+    monkeypatch.setattr(Face, "expressions", {"mouthSmileLeft": 0.75, "mouthSmileRight": 0.5})
     track_to_file("clips/a.mp4", "rows.json", "fast", summary="people.csv", report="report.html")
     [face], [person] = json.loads(Path("rows.json").read_text())[0]["faces"], rows("people.csv")
     assert (face["gaze"], face["expressions"]["mouthSmileLeft"]) == ({"yaw": 25, "pitch": 1}, 0.75)

@@ -92,7 +92,8 @@ def ordered_streams(
             _alive(pipe.send, work)
             _alive(give, pipe)
         while busy:
-            for pipe in connection.wait(list(busy)):
+            ready: list[Any] = connection.wait(list(busy))
+            for pipe in ready:
                 if isinstance(message := pickle.loads(data := _alive(pipe.recv_bytes)), Exception):
                     raise message
                 if message is not None:

@@ -94,7 +94,7 @@ def measures_of(model: Model, wanted: Sequence[str] = tuple(MEASURES)) -> dict[s
     [face], found = model.predict(np.zeros((8, 8), np.uint8), [(0, 0, 8, 8)]), {}
     for key in wanted:
         try:
-            found[key] = tuple(_named(getattr(face, key, {})))
+            found[key] = tuple(_named(getattr(face, key)))
         except LineamentError:
             continue
     return {key: parts for key, parts in found.items() if parts}
