@@ -6,6 +6,7 @@ import sys
 import warnings
 import zlib
 
+import imagecodecs
 import numpy as np
 import pytest
 from hypothesis import given
@@ -124,8 +125,9 @@ def test_16_bit_grey_is_not_clipped_and_keeps_its_detail(kind, depth):
 def test_16_bit_colour_is_not_clipped_and_keeps_its_detail(depth):
     gain, offset = DEEP[depth]
     deep = RGB.astype(np.uint16) * gain + offset
+    ppm = b"P6\n# camera 7\n64 48\n65535\n" + deep.astype(">u2").tobytes()
     files = [colour_tiff(deep, order, deflate) for order in "<>" for deflate in (False, True)]
-    for file in [png(64, 48, 16, 2, [row.astype(">u2").tobytes() for row in deep]), *files]:
+    for file in [png(64, 48, 16, 2, [row.astype(">u2").tobytes() for row in deep]), ppm, *files]:
         assert distance(read_image(file), RGB) < 1
 
 
@@ -414,3 +416,28 @@ from lineament.core.images import read_image
 assert read_image(sys.argv[1]).shape == (48, 64, 3)
 assert before == (PIL.Image.MAX_IMAGE_PIXELS, warnings.filters)"""
     subprocess.run([sys.executable, "-c", script, tmp_path / "a.jpg"], check=True)
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"subsampling": 0, "keep_rgb": True}])
+def test_a_large_jpeg_is_read_as_pillow_reads_it_and_not_if_it_is_cut_short(options, capfd):
+    exif = Image.Exif()
+    exif[274] = 6
+    file = encoded(Image.fromarray(np.tile(RGB, (19, 19, 1))), "JPEG", exif=exif, **options)
+    expected = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(file))))
+    for whole in (file, file[:-2], file[:-2] + b"stray bytes" * 9 + file[-2:]):
+        assert distance(read_image(whole), expected) < 0.01
+    with pytest.raises(LineamentError, match="truncated"):
+        read_image(file[:-3000])
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(("dtype", "expected"), [("f4", RGB), ("f2", RGB), ("f8", GREY)])
+def test_a_tiff_of_floats_that_pillow_lacks_is_read(dtype, expected):
+    values, kind = (expected / 255).astype(dtype).squeeze(), "rgb" if expected is RGB else "minisblack"
+    np.testing.assert_array_equal(read_image(imagecodecs.tiff_encode(values, photometric=kind)), expected)
+    with pytest.raises(LineamentError, match="one page"):
+        read_image(imagecodecs.tiff_encode(np.stack([values] * 5), photometric=kind))
+
+
+def test_a_bmp_s_fourth_byte_of_zeros_is_padding():
+    assert distance(read_image(encoded(Image.fromarray(np.dstack([RGB, 0 * GREY])), "BMP")), RGB) == 0

@@ -13,7 +13,7 @@ from PIL import ExifTags, Image
 
 from lineament.core.errors import LineamentError, require
 from lineament.core.extras import import_extra
-from lineament.core.mending import bare_png, jpeg_to_last_scan, png_chunks
+from lineament.core.mending import bare_png, jpeg_to_last_scan, plain_tiff, png_chunks
 from lineament.core.pixels import shown
 from lineament.core.types import Array, Pixels
 
@@ -34,8 +34,8 @@ _UPRIGHT: dict[int, Callable[[Array], Array]] = {
     7: lambda a: a[::-1, ::-1].swapaxes(0, 1),
     8: np.rot90,
 }
-# The same in Pillow, which is several times quicker at it.
-_TRANSPOSE = {turn: Image.Transpose(way) for turn, way in zip(_UPRIGHT, (0, 3, 1, 5, 4, 6, 2), strict=True)}
+_DEEP_PPM = re.compile(rb"P6(?:(?:\s|#.*\n)+(\d+)){3}\s")  # the last number is the largest value
+_LARGE = 1_000_000  # pixels
 
 
 class _OwnLimit:
@@ -116,9 +116,12 @@ def _open(file: IO[bytes]) -> "Picture":
         try:
             return Picture(Image.open(file), file)
         except (Image.UnidentifiedImageError, ValueError):
-            if not head.startswith(b"\x89PNG"):
+            if head.startswith(b"\x89PNG"):
+                file = io.BytesIO(bare_png(file))
+            elif head.startswith((b"II*", b"MM\0*")):
+                file = io.BytesIO(plain_tiff(file, MAX_PIXELS))
+            else:
                 raise
-        file = io.BytesIO(bare_png(file))
         return Picture(Image.open(file), file)
 
 
@@ -155,12 +158,12 @@ class Picture:
 
     def size(self) -> tuple[int, int]:
         """The upright width and height, from the header."""
-        # Pillow turns a TIFF's size itself, and would decode all of a PNG to look for an orientation.
-        if self.image.format == "TIFF" or (self.image.format == "PNG" and not self._has_exif_chunk()):
-            return self.image.size
-        return self.image.size[::-1] if self.orientation() > 4 else self.image.size
+        turned = self.image.format != "TIFF" and self.orientation() > 4  # Pillow turns a TIFF's size itself
+        return self.image.size[::-1] if turned else self.image.size
 
     def orientation(self) -> int:
+        if self.image.format == "PNG" and not self._has_exif_chunk():  # Pillow would decode it all to look
+            return 1
         try:
             exif = self.image.getexif()
             turn = exif.get(_Tag.Orientation)
@@ -188,15 +191,38 @@ class Picture:
 
     def stored(self) -> Array:
         """The page's upright (H, W, channels) values: grey or RGB, and alpha if there is any."""
-        if (deep := self._deep()) is not None:
-            return deep
-        image = self._loaded()  # which turns a TIFF upright and drops its orientation
+        values = self._large_jpeg()
+        values = self._deep() if values is None else values
+        values = self._by_pillow() if values is None else values  # which turns a TIFF, and drops its tag
         # ImageOps.exif_transpose also writes the EXIF block anew, and fails on other tags that are malformed.
-        if (turn := self.orientation()) > 1:
-            image = image.transpose(_TRANSPOSE[turn])
+        turn = self.orientation()
+        return _UPRIGHT[turn](values) if turn > 1 else values
+
+    def _large_jpeg(self) -> Array | None:
+        """The same pixels in half the time: Pillow pads each to four bytes, and copies them twice."""
+        image = self.image
+        if not (self._file and image.format in ("JPEG", "MPO") and image.mode == "RGB"):
+            return None
+        # This decoder makes up what a file lacks, so it gets only those whose last scan has an end.
+        if (
+            image.width * image.height < _LARGE
+            or b"\xff\xd9" not in (data := self._bytes()).rpartition(b"\xff\xda")[2]
+        ):
+            return None
+        from imagecodecs import Jpeg8Error, jpeg8_decode
+
+        try:
+            return jpeg8_decode(data, outcolorspace="RGB")
+        except Jpeg8Error:
+            return None
+
+    def _by_pillow(self) -> Array:
+        image = self._loaded()
         if image.mode != "F" and not image.mode.startswith("I"):
             mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
-            mode += "A" * image.has_transparency_data
+            # Programs leave a BMP's fourth byte at zero, and viewers know it.
+            padded = self.image.format == "BMP" and image.mode == "RGBA" and not image.getbbox()
+            mode += "A" * (image.has_transparency_data and not padded)
             image = image if image.mode == mode else image.convert(mode)
         values = np.atleast_3d(np.asarray(image))
         if image.mode == "F" and not (known := np.isfinite(values)).all():  # a map's mark for no data
@@ -228,26 +254,29 @@ class Picture:
     def _deep(self) -> Array | None:
         """16-bit colour. Pillow keeps only its high byte, in which a 12-bit camera has 16 levels."""
         image = self.image
-        if not self._file or image.format not in ("PNG", "TIFF"):
+        if not self._file or image.format not in ("PNG", "TIFF", "PPM"):
             return None
+        if image.format == "PPM":
+            header = image.mode == "RGB" and _DEEP_PPM.match(data := self._bytes())
+            if not (header and int(header[1]) > 255):
+                return None
+            shape = image.height, image.width, 3
+            return np.frombuffer(data, ">u2", np.prod(shape), header.end()).reshape(shape)
         if image.format == "PNG":
             self._file.seek(24)
             if self._file.read(1) != b"\x10" or image.is_animated or not _has_channels(image):
                 return None
             from imagecodecs import png_decode
 
-            values = png_decode(bare_png(self._file))
-            turn = self.orientation() if self._has_exif_chunk() else 1
-        else:
-            tags = image.tag_v2
-            if tags.get(_Tag.BitsPerSample, [0])[0] != 16 or image.mode not in ("RGB", "RGBA"):
-                return None
-            from imagecodecs import tiff_decode
+            return png_decode(bare_png(self._file))
+        tags = image.tag_v2
+        if tags.get(_Tag.BitsPerSample, [0])[0] != 16 or image.mode not in ("RGB", "RGBA"):
+            return None
+        from imagecodecs import tiff_decode
 
-            values, turn = tiff_decode(self._bytes(), index=image.tell()), self.orientation()
-            values = np.moveaxis(values, 0, -1) if tags.get(_Tag.PlanarConfiguration) == 2 else values
-            values = values[..., : len(image.mode)]
-        return _UPRIGHT[turn](values) if turn > 1 else values
+        values = tiff_decode(self._bytes(), index=image.tell())
+        values = np.moveaxis(values, 0, -1) if tags.get(_Tag.PlanarConfiguration) == 2 else values
+        return values[..., : len(image.mode)]
 
     def _bytes(self) -> bytes:
         assert self._file

@@ -1,9 +1,15 @@
-"""Image files that viewers show whole although they break their format's rules, as files that keep them."""
+"""Image files that viewers show whole but Pillow refuses, as files that it takes."""
 
+import io
 import os
 import re
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Literal
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from lineament.core.pixels import shown
 
 _SHOWN_CHUNKS = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"eXIf", b"acTL", b"fcTL", b"fdAT", b"IEND"}
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
@@ -25,6 +31,33 @@ def bare_png(file: IO[bytes]) -> bytes:
     file.seek(0)
     data = file.read()
     return b"".join(data[start:end] for start, end in [(0, 8), *kept])
+
+
+def plain_tiff(file: IO[bytes], most_pixels: int) -> bytes:
+    """A TIFF of one page with samples that Pillow lacks, such as floats in colour, as one with 8 bits."""
+    from imagecodecs import tiff_decode
+
+    file.seek(0)
+    data, tags, tag = file.read(), Image.Exif(), ExifTags.Base
+    tags.load(data)
+    colours = tags.get(tag.PhotometricInterpretation)
+    if colours not in (0, 1, 2) or tags.get(tag.SamplesPerPixel, 1) > 4:
+        raise Image.UnidentifiedImageError
+    if tags[tag.ImageWidth] * tags[tag.ImageLength] > most_pixels:
+        raise Image.DecompressionBombError
+    order: Literal["little", "big"] = "little" if data.startswith(b"II") else "big"
+    first = int.from_bytes(data[4:8], order)
+    link = first + 2 + 12 * int.from_bytes(data[first : first + 2], order)
+    if any(data[link : link + 4]):
+        raise ValueError("of TIFF files with such samples, only those with one page can be read")
+    values = np.nan_to_num(tiff_decode(data), posinf=0, neginf=0)
+    planar = values.ndim == 3 and tags.get(tag.PlanarConfiguration) == 2
+    values = np.moveaxis(values, 0, -1) if planar else np.atleast_3d(values)
+    pixels = shown(values, float(values[..., -1].max()) or 1)
+    pixels = pixels if colours else 255 - pixels
+    picture = Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[..., 0])
+    picture.save(plain := io.BytesIO(), "TIFF", tiffinfo={tag.Orientation: tags.get(tag.Orientation, 1)})
+    return plain.getvalue()
 
 
 def jpeg_to_last_scan(data: bytes) -> bytes:

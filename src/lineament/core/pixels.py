@@ -1,5 +1,7 @@
 """From stored values to shown ones: 8 bits, no transparency, and the one array type that kernels take."""
 
+from itertools import product
+
 import numpy as np
 
 from lineament.core.errors import require
@@ -7,7 +9,7 @@ from lineament.core.types import Array, Pixels
 
 _SAMPLE = 500  # pixels along the side of the square from which the range of the values is judged
 _STRAY = 2e-4  # the share of pixels at each end of the range that may be a sensor's faults
-_BLOCK = 1 << 17  # bytes that are copied while they are in the processor's cache
+_TILE = 256  # pixels along a square that is copied while it is in the processor's cache
 
 
 def from_array(array: Array) -> Pixels:
@@ -48,10 +50,12 @@ def _packed(pixels: Pixels) -> Pixels:
         return pixels
     if pixels.strides[1:] == (pixels.shape[2], 1):
         return pixels.copy()
-    packed, rows = np.empty(pixels.shape, np.uint8), _BLOCK // pixels[0].size + 1
-    for top in range(0, len(pixels), rows):
-        for colour in range(pixels.shape[2]):
-            packed[top : top + rows, :, colour] = pixels[top : top + rows, :, colour]
+    height, width, depth = pixels.shape
+    columns = _TILE if abs(pixels.strides[1]) > abs(pixels.strides[0]) else width  # a turned view, or not
+    packed, rows = np.empty(pixels.shape, np.uint8), _TILE**2 // columns + 1
+    for top, left, colour in product(range(0, height, rows), range(0, width, columns), range(depth)):
+        part = np.s_[top : top + rows, left : left + columns, colour]
+        packed[part] = pixels[part]
     return packed
 
 
