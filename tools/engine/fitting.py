@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from lineament.compute.kernels import clamp, kernel
 from lineament.core.types import Array, Floats
+from lineament.shapes.pose import rotation_angles
 from tools.engine.head import IDENTITIES, SKIN, Head
 from tools.engine.mesh_points import SURFACE
 
@@ -33,8 +34,7 @@ class View(NamedTuple):
     @property
     def pose(self) -> Array:
         """Yaw, pitch and roll in degrees."""
-        (xx, _, _), (yx, _, _), (zx, zy, zz) = self.turn
-        return np.degrees([np.arctan2(zx, np.hypot(zy, zz)), np.arctan2(-zy, zz), np.arctan2(yx, xx)])
+        return np.degrees(rotation_angles(self.turn[None])[0])
 
 
 class HeadFitter:

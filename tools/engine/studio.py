@@ -43,9 +43,8 @@ class Studio:
 
     def as_photographed(self, subject: Subject, acted: int, rng: np.random.Generator) -> list[Shot]:
         """The photograph within drawn surroundings, and then with `acted` other expressions."""
-        yaw, pitch, _ = subject.view.pose
         still = Act(subject.shape, subject.expression, None, False)
-        view = self._view(subject.shape, yaw, pitch)
+        view = self._view(subject.shape, rotation(0, 0, -subject.view.pose[2]) @ subject.view.turn)
         canvas, points = self._draw(subject, still, view, rng, whole=True, relight=0)
         flat = [
             np.column_stack([v.turn[:2] @ view.turn[:2].T * v.scale, v.shift[:2]])
@@ -84,7 +83,7 @@ class Studio:
         towards, other = subject.view.turn[2], self._others[rng.integers(len(self._others))]
         deepened = subject.with_shape(subject.shape + np.outer(other @ towards, towards))
         played = act(deepened, 0.6, rng)
-        view = self._view(played.shape, side * yaw, pitch)
+        view = self._view(played.shape, rotation(side * yaw, pitch))
         canvas, points = self._draw(
             deepened, played, view, rng, whole=True, relight=rng.random(), lens=rng.uniform(0, 0.02)
         )
@@ -93,8 +92,8 @@ class Studio:
             canvas = correlate1d(canvas, [blur, 1 - 2 * blur, blur], axis)
         return _shot(canvas, points, view, played, TURNED)
 
-    def _view(self, shape: Floats, yaw: float, pitch: float) -> View:
-        turn, scale = rotation(yaw, pitch), SCALE * self._size / _size(shape[SKIN:])
+    def _view(self, shape: Floats, turn: Floats) -> View:
+        scale = SCALE * self._size / _size(shape[SKIN:])
         points = shape[SKIN:] @ turn.T * scale
         return View(
             turn, scale, np.float32([SIDE - 1, SIDE - 1, 0]) / 2 - (points.min(0) + points.max(0)) / 2

@@ -91,9 +91,9 @@ class Layout:
         require(len(self.to_68) in (0, 68) and all(self.to_68), "to_68 needs points for each of the 68.")
         require(len(self.irises) in (0, 2) and all(self.irises), "List the points of both irises.")
         for name, (points, weights, offset) in self.measures.items():
-            whole = len(points) == len(weights) > 0 and np.isfinite([*chain(*weights), offset]).all()
+            usable = len(points) == len(weights) > 0 and np.isfinite([*chain(*weights), offset]).all()
             require(
-                whole and pose and self.dimensions == 3,
+                usable and pose and self.dimensions == 3,
                 f"The measure {name!r} needs a pose in 3-D, and weights.",
             )
         if pose:

@@ -44,7 +44,7 @@ def head_poses(points: Array, layout: Layout) -> Array:
     )
     own = np.ascontiguousarray(points[:, indices], float)
     if own.shape[2] == 3:
-        return np.degrees(_angles(_fit_rotations(own, shape, weights))) - [0, level, 0]
+        return np.degrees(rotation_angles(_fit_rotations(own, shape, weights))) - [0, level, 0]
     return np.degrees(_fit_views(own.view(complex)[..., 0], shape, weights)) - [0, level, 0]
 
 
@@ -77,7 +77,7 @@ def _fit_rotations(points: Array, shape: Array, weights: Array) -> Array:
     return np.where(enough[:, None, None], fit_rotation(shape, points, weights), np.nan)
 
 
-def _angles(rotations: Array) -> Array:
+def rotation_angles(rotations: Array) -> Array:
     """(N, 3) radians, with the yaw all the way round and the pitch within a quarter turn.
 
     In full profile a nod and a roll are one motion, and the exact angles swing wildly against each other. So

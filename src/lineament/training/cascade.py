@@ -62,7 +62,7 @@ class CascadeTraining:
         sources = state.samples.sources
         settings = plan.effort, plan.rank, plan.samples, state.seed, state.samples.layout, sources.labels
         digest = hashlib.sha256(repr(settings).encode())
-        for own in filter(None, (sources, state.rehearsal and state.rehearsal.sources)):
+        for own in (samples.sources for samples in (state.samples, state.rehearsal) if samples):
             for array in (own.objects, own.points, own.frames, own.weights):
                 digest.update(np.ascontiguousarray(0 if array is None else array).data)
             for rows in np.array_split(own.objects, len(own) // 1000 + 1):

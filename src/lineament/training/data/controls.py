@@ -63,6 +63,7 @@ def _narrowed(layout: Layout, points: Array) -> Layout:
 
     return Layout(
         tuple(layout.names[point] for point in points),
+        {name: kept(members) for name, members in layout.groups.items()},
         mirror=layout.mirror and kept(tuple(layout.mirror[point] for point in points)),
         dimensions=layout.dimensions,
         outlines=tuple(filter(None, map(kept, layout.outlines))),

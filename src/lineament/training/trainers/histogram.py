@@ -1,6 +1,7 @@
 """Training histogram stages, on a stream of samples that never repeats."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import Annotated, Literal
 
@@ -8,11 +9,12 @@ import numpy as np
 
 from lineament.compute.kernels import kernel
 from lineament.core.errors import require
+from lineament.core.layouts import Layout
 from lineament.core.types import Array, Floats, Pixels
 from lineament.shapes.metrics import placed_mean
 from lineament.stages.histogram import HistogramStage, SiteNetwork, Sites
 from lineament.stages.network import BLOCK
-from lineament.training.data.samples import BATCH, Batch
+from lineament.training.data.samples import BATCH, Batch, Samples
 from lineament.training.settings import within
 from lineament.training.solvers.descent import NetworkTrainer, Plan
 from lineament.training.solvers.muon import MuonTrainer
@@ -20,6 +22,7 @@ from lineament.training.state import Trainer, TrainingState
 
 _SOLVERS = {"adam": (NetworkTrainer, 128), "muon": (MuonTrainer, 256)}  # with the examples in one step
 _DEPTH_WEIGHT = 0.35  # a picture shows depth less well, so its errors would drown the others
+_UNFOCUSED = 0.15  # the weight of the points that a stage does not focus on
 _SHUFFLED = 256  # batches that are shuffled together
 Examples = tuple[Pixels, Array]  # descriptors, and what the network should learn from them
 # The bounds that every network on histograms shares, whatever its defaults.
@@ -47,11 +50,22 @@ class SiteNetworkTrainer(Trainer, frozen=True):
     rate: Rate = 0.002
     decay: Decay = 0.5
     dropout: Dropout = 0.2
+    focus: tuple[str, ...] = ()
     solver: Literal["adam", "muon"] = "adam"
 
     def __post_init__(self) -> None:
         whole = all(width % BLOCK == 0 for width in (self.local, *self.hidden))
         require(whole, f"local and hidden must be multiples of {BLOCK}.")
+
+    def check(self, earlier: list[Trainer], samples: Samples) -> None:
+        self.focused(samples.layout)
+
+    def focused(self, layout: Layout) -> Array:
+        """The points that sites are placed on, and whose errors count most."""
+        named = [layout.select(name) for name in self.focus]
+        return (
+            np.unique(np.hstack(named)).astype(np.int32) if named else np.arange(len(layout), dtype=np.int32)
+        )
 
     def effort(self) -> float:
         return self.samples * (100 + self.repeats * self.sites * self.local / 70) / 1e6
@@ -60,10 +74,9 @@ class SiteNetworkTrainer(Trainer, frozen=True):
         edges = np.array([-1 - self.outer, -1, 0, 1, 1 + self.outer], np.float32) * np.float32(
             self.cell * state.size
         )
-        layout = state.samples.layout
-        between = _spread_out(
-            state.reference[:, :2], self.sites, list(chain(*layout.outlines, *layout.irises))
-        )
+        layout, points = state.samples.layout, self.focused(state.samples.layout)
+        marked = np.isin(points, list(chain(*layout.outlines, *layout.irises)))
+        between = points[_spread_out(state.reference[points, :2], self.sites, marked)]
         return Sites(state.reference, between, edges, 127 / (0.25 * state.size))
 
     def descend(
@@ -92,7 +105,7 @@ class SiteNetworkTrainer(Trainer, frozen=True):
         typical = np.empty((0, *sites.shape), np.uint8)
         for inputs, targets in _blocks(state.map(examples, count, ahead=_SHUFFLED)):
             for rows in np.array_split(rng.permutation(len(inputs)), max(len(inputs) // step, 1)):
-                trainer.step(inputs[rows], lambda out, wanted=targets[rows]: gradient(out, wanted))  # type: ignore[misc]
+                trainer.step(inputs[rows], lambda out, wanted=targets[rows]: gradient(out, wanted))
             typical = np.concatenate([inputs[:1024], typical[:1024]])
             state.report(trainer.taken / trainer.steps)
         return SiteNetwork(sites, trainer.export(typical, output_scale))
@@ -123,9 +136,10 @@ class HistogramTrainer(SiteNetworkTrainer, frozen=True):
                 targets.append((residuals - shake) / scale)
             return np.concatenate(inputs), np.concatenate(targets)
 
-        return HistogramStage(
-            self.descend(state, sites, examples, _distance_gradient, sites.reference.size, scale)
-        )
+        weights = np.full(len(sites.reference), _UNFOCUSED, np.float32)
+        weights[self.focused(state.samples.layout)] = 1
+        gradient = partial(_distance_gradient, weights)
+        return HistogramStage(self.descend(state, sites, examples, gradient, sites.reference.size, scale))
 
 
 def label_lean(residuals: Floats, mirrored: Array) -> Floats:
@@ -143,7 +157,7 @@ def label_lean(residuals: Floats, mirrored: Array) -> Floats:
 
 
 @kernel
-def _distance_gradient(outputs: Floats, targets: Floats) -> Floats:
+def _distance_gradient(weights: Floats, outputs: Floats, targets: Floats) -> Floats:
     """Of the points' distances in the picture, which is the error that is reported, and of those in depth.
 
     A missing point has none.
@@ -154,11 +168,11 @@ def _distance_gradient(outputs: Floats, targets: Floats) -> Floats:
             at = p * dimensions
             dx, dy = outputs[i, at] - targets[i, p, 0], outputs[i, at + 1] - targets[i, p, 1]
             if dx == dx:
-                gain = 1 / (np.sqrt(dx * dx + dy * dy) + np.float32(0.05))
+                gain = weights[p] / (np.sqrt(dx * dx + dy * dy) + np.float32(0.05))
                 gradient[i, at], gradient[i, at + 1] = dx * gain, dy * gain
             if dimensions == 3 and targets[i, p, 2] == targets[i, p, 2]:
                 dz = outputs[i, at + 2] - targets[i, p, 2]
-                gradient[i, at + 2] = _DEPTH_WEIGHT * dz / (abs(dz) + np.float32(0.2))
+                gradient[i, at + 2] = weights[p] * _DEPTH_WEIGHT * dz / (abs(dz) + np.float32(0.2))
     return gradient
 
 
@@ -168,7 +182,7 @@ def _blocks(examples: Iterator[Examples]) -> Iterator[Examples]:
         yield np.concatenate(inputs), np.concatenate(targets)
 
 
-def _spread_out(reference: Floats, count: int, marked: list[int]) -> Array:
+def _spread_out(reference: Floats, count: int, marked: Array) -> Array:
     """Up to `count` sites as far apart as can be: on points first, and then between two of them.
 
     They lie closer together on the `marked` points, which have edges to show, than on the others.
@@ -176,7 +190,7 @@ def _spread_out(reference: Floats, count: int, marked: list[int]) -> Array:
     points = len(reference)
     pairs = np.column_stack(np.triu_indices(points) if count > points else [np.arange(points)] * 2)
     places, on_point = reference[pairs].mean(1), pairs[:, 0] == pairs[:, 1]
-    appeal = np.where(np.isin(pairs[:, 0], marked), 1, 0.4)
+    appeal = np.where(marked[pairs[:, 0]], 1, 0.4)
     distance, chosen = np.linalg.norm(places - reference.mean(0), axis=1) + 1e3, []
     for k in range(min(count, len(pairs), 3 * points)):
         chosen.append(int(np.argmax(np.where(on_point | (k >= points), distance * appeal, -2))))
