@@ -18,17 +18,18 @@ class Place(NamedTuple):
     @classmethod
     def of(cls, points: Floats, depths: Floats | None, mean: Floats, size: float) -> "Place":
         """Where a shape stands. A single point has no size of its own, and keeps `size`."""
-        if np.isnan(points.sum()):
-            known = ~np.isnan(points[:, 0])
-            points, mean, depths = points[known], mean[known], None if depths is None else depths[known]
+        shape = points if depths is None else np.column_stack([points, depths])
+        if np.isnan(shape.sum()):
+            known = ~np.isnan(shape).any(1)
+            shape, mean = shape[known], mean[known]
             mean.flags.writeable = False  # as in a cascade, which saves compiling the kernel again
-        a, b, x, y = poses(points[None], mean, size)[0].tolist()
+        a, b, x, y = poses(shape[None], mean, size)[0].tolist()
+        factor = complex(a, b)
         if depths is None:
-            return cls(complex(a, b), complex(x, y))
-        # In profile the similarity keeps the roll, but shrinks to half and slides towards the nose.
-        turn = complex(a, b) / abs(complex(a, b))
-        factor = turn * (_scale_in_space(points, depths, mean) or size)
-        return cls(factor, turn * _middle(points, turn) - factor * _middle(mean, 1 + 0j))
+            return cls(factor, complex(x, y))
+        # In profile the points crowd towards the nose, but a cascade learns to start from the box round them.
+        turn = factor / abs(factor)
+        return cls(factor, turn * _middle(shape, turn) - factor * _middle(mean, 1 + 0j))
 
     @classmethod
     def at(cls, frame: Array) -> "Place":
@@ -83,17 +84,3 @@ def _extent(points: Floats, turn: complex) -> Box:
                 max(bottom, z.imag),
             )
     return left, top, right, bottom
-
-
-@kernel
-def _scale_in_space(points: Floats, depths: Floats, mean: Floats) -> float:
-    """The length in 3-D of a unit along the mean's longer side, which no turn of the object changes."""
-    most = scale = 0.0
-    for axis in range(2):
-        middle, spread, x, y, z = mean[:, axis].mean(), 0.0, 0.0, 0.0, 0.0
-        for p in range(len(points)):
-            t = float(mean[p, axis]) - middle
-            spread, x, y, z = spread + t * t, x + t * points[p, 0], y + t * points[p, 1], z + t * depths[p]
-        if spread > max(most, 1e-3):
-            most, scale = spread, np.sqrt(x * x + y * y + z * z) / spread
-    return scale
