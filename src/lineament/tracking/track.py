@@ -13,6 +13,8 @@ from lineament.tracking.smoothing import Smoother
 
 FRAME_TIME = 1 / 30  # seconds, where nothing else is known
 _SPEED = 10  # sizes a second that a lost face may move
+# A head that turns by 15 degrees between two frames keeps a likeness of about 0.8, and seldom under 0.55.
+_TURN, _TURNED_LIKENESS = 6, 0.55
 
 
 class Track:
@@ -24,6 +26,7 @@ class Track:
         # Noise and a moving background lower the likeness of successive frames, so each track learns its own.
         self._usual_likeness = 0.7
         self._appearance, self._average, self._clear_at = seen.appearance, seen.appearance, now
+        self._clear = seen.face  # the last good fit
         self.resume(seen, now)
 
     def resume(self, seen: Sighting, now: float) -> None:
@@ -49,7 +52,7 @@ class Track:
         place = seen.place if seen.anchored else Place.of(points, depths, mean, seen.place.size)
         self._shift, self.place, self._seen_at = place.centre - self.place.centre, place, now
         if seen.face.score >= GOOD_SCORE:
-            self._appearance, self._clear_at = seen.appearance, now
+            self._appearance, self._clear, self._clear_at = seen.appearance, seen.face, now
             self._average = self._average + 0.1 * (seen.appearance - self._average)
         box = place.box_round(points, aspect)
         self.face: Face = replace(seen.face, points=points, depths=depths, box=box, track_id=self.id)
@@ -63,9 +66,13 @@ class Track:
         return likeness(self._appearance, seen.appearance)
 
     def accepts(self, seen: Sighting, alike: float, now: float) -> bool:
-        """Whether it may be the same face. A poor fit cannot tell, and time changes a face's look."""
+        """Whether it may be the same face. A poor fit cannot tell, and time or a turn changes a look."""
         needed = max(0.75 - 0.5 * (now - self._clear_at), 0.5) * self._usual_likeness
-        return seen.face.score < GOOD_SCORE or alike >= needed
+        if seen.face.score < GOOD_SCORE or alike >= needed:
+            return True
+        if alike < _TURNED_LIKENESS or not seen.face.layout.pose:
+            return False
+        return math.dist(seen.face.pose[:2], self._clear.pose[:2]) >= _TURN
 
     def reaches(self, seen: Sighting, now: float) -> bool:
         """Whether this lost face can have got there."""
