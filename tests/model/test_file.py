@@ -1,40 +1,23 @@
 """Saving and loading. Whatever a file holds, the outcome is a model or a one-line error that names it."""
 
-import json
-import random
 from dataclasses import replace
 from pathlib import Path
-from zlib import crc32
 
 import numpy as np
 import pytest
 import safetensors.numpy
+from model_files import opened, rewrite
 
 import lineament
 from lineament import LineamentError
 from lineament.model import migrations
 from lineament.model.migrations import FORMAT_VERSION
-from lineament.model.summary import summarise
 
 
 @pytest.fixture
 def file(tmp_path):
     lineament.load("fast").save(tmp_path / "my model.safetensors")
     return tmp_path / "my model.safetensors"
-
-
-def opened(file):
-    with safetensors.safe_open(file, "numpy") as handle:
-        header = json.loads(handle.metadata()["lineament"])
-    return json.loads(header["parts"]), safetensors.numpy.load(file.read_bytes())
-
-
-def rewrite(file, tree, arrays, version=FORMAT_VERSION):
-    """Write them with the right checksum, as a faulty converter would."""
-    parts = json.dumps(tree)
-    checksum = crc32(b"".join([parts.encode(), *(arrays[name].tobytes() for name in sorted(arrays))]))
-    header = json.dumps({"version": version, "checksum": checksum, "parts": parts})
-    file.write_bytes(safetensors.numpy.save(arrays, {"lineament": header}))
 
 
 def refused(file, reason):
@@ -153,90 +136,3 @@ def test_a_file_over_the_limit_is_refused_unread(file):
     with file.open("ab") as handle:
         handle.truncate(2**31 + 1)
     refused(file, "over 2 GiB")
-
-
-JUNK = [
-    None,
-    True,
-    0,
-    1,
-    2,
-    -1,
-    8,
-    16,
-    64,
-    512,
-    1024,
-    2**40,
-    10**400,
-    0.5,
-    1e-3,
-    99.0,
-    1e3,
-    np.nan,
-    "",
-    [],
-    {},
-    [[]],
-]
-
-
-def places(node):
-    """(container, key) for everything in a JSON tree, but only the start of long lists."""
-    for key in (
-        node if isinstance(node, dict) else range(min(len(node), 8 if isinstance(node[0], dict) else 1))
-    ):
-        yield node, key
-        if isinstance(node[key], dict | list) and node[key] and key != "about":
-            yield from places(node[key])
-
-
-def spoil_tree(tree, _, rng):
-    options = list(places(tree))
-    node, key = rng.choice([(n, k) for n, k in options if k not in ("part", "array", "fields")])
-    other, other_key = rng.choice([(n, k) for n, k in options if type(n[k]) is type(node[key])])
-    if rng.random() < 0.15:
-        del node[key]
-    elif rng.random() < 0.3:
-        node[key], other[other_key] = json.loads(json.dumps([other[other_key], node[key]]))
-    else:
-        node[key] = rng.choice(JUNK)
-
-
-def spoil_array(_, arrays, rng):
-    name = rng.choice(sorted(arrays))
-    array = arrays[name]
-    axis = rng.randrange(array.ndim)
-    extremes = [0, 1e-30, 3e38, -3e38, np.nan] if array.dtype.kind == "f" else [0, -1, -128, 127]
-    changes = [
-        lambda: array.take(range(rng.choice([0, 1, array.shape[axis] - 1])), axis),
-        lambda: array.repeat(2, axis),
-        lambda: array.ravel(),
-        lambda: array.astype(np.float64),
-        lambda: np.full_like(array, rng.choice(extremes)),
-        lambda: np.where(np.arange(array.size).reshape(array.shape) == 0, rng.choice(extremes), array),
-    ]
-    arrays[name] = np.ascontiguousarray(rng.choice(changes)())
-
-
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # absurd weights overflow
-@pytest.mark.parametrize("spoil", [spoil_tree, spoil_array])
-def test_fuzzed_files_with_a_right_checksum_work_or_are_refused(file, portrait, spoil):
-    rng, (tree, arrays), outcomes = random.Random(0), opened(file), set()
-    small = portrait[::4, ::4]
-    for _ in range(250):
-        spoilt = json.loads(json.dumps(tree)), dict(arrays)
-        spoil(*spoilt, rng)
-        rewrite(file, *spoilt)
-        try:
-            model = lineament.load(file)
-        except LineamentError as error:
-            assert "my model" in str(error)
-            assert "\n" not in str(error)
-            outcomes.add("refused")
-            continue
-        faces = [*model.detect(small, min_size=48), *model.predict(small, [(44, 28, 90, 82)])]
-        assert all(face.points.shape == (68, 2) for face in faces)
-        assert "68" in summarise(model)
-        outcomes.add("works")
-    assert len(outcomes) == 2
