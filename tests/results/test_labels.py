@@ -28,7 +28,9 @@ def write(tmp_path, monkeypatch):
                 Image.new("L", (60, 50)).save(image)
                 faces = [{**face, "box": [0, 0, 50, 50], "score": score} for score in own]
                 print(json.dumps({"source": image, "error": None, "faces": faces}), file=rows)
-        notes = write_labels(tmp_path / "rows", model, tmp_path / name, name[2:], False, specimens)
+        notes = write_labels(
+            tmp_path / "rows", model, tmp_path / name, name[2:], False, specimens or Specimens()
+        )
         return read_dataset(name), " ".join(notes)
 
     return write
@@ -39,6 +41,10 @@ def test_a_blank_picture_is_no_specimen_and_no_record(write, tmp_path):
     assert [a.labels for a in data.annotations] == [{"id": "good"}]
     assert "blank" not in (tmp_path / "o.tps").read_text()
     assert "Left out the results with a score under 0.5: blank.png" in notes
+
+
+def test_a_least_score_of_the_users_own_decides_instead(write):
+    assert len(write({"hard.png": [0.2]}, WHOLE, specimens=Specimens(keep_doubtful=True))[0]) == 1
 
 
 def test_what_a_detector_found_is_kept_but_named_and_what_it_missed_is_no_sure_background(write):

@@ -84,6 +84,7 @@ def detect_to_file(
     labels = encoding if isinstance(encoding, Labels) else None
     require(labels or scale is None, "--scale is kept in a label file. Name one with --out, such as a .tps.")
     if labels:
+        labels.specimens.keep_doubtful = min_score is not None
         paths = labels.specimens.take(paths, scale)
         pictures = Pictures(paths, draw, crop=crops, obj=obj)
     cropping = {f"crop_{name}": value for name, value in (crop or {}).items()}

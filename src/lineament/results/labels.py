@@ -24,9 +24,10 @@ _DOUBTFUL = 0.5  # the score under which a fit is more likely wrong than right
 
 @dataclass
 class Specimens:
-    """What a label file is to say of each image besides its points: TPS's ID, SCALE and comments."""
+    """Which results a label file takes, and what it adds to their points: TPS's ID, SCALE and comments."""
 
     scale: float | None = None  # for images that have none of their own
+    keep_doubtful: bool = False  # since the user has set a least score
     keys: dict[Path, list[dict[str, str]]] = field(default_factory=dict)  # of each of an image's records
 
     def take(self, inputs: Sequence[str], scale: float | None = None) -> list[str]:
@@ -48,15 +49,13 @@ class Specimens:
             paths += dict.fromkeys(str(files[record.image]) for record in records)
         return paths
 
-    def labels(self, image: Path, objects: int) -> dict[str, str]:
-        records = self.keys.get(image.resolve(), [{}])
+    def labels(self, image: Path, objects: int) -> tuple[dict[str, str], bool]:
+        """The keys for each object in the image, and whether its ID had to be left out."""
+        first, *others = self.keys.get(image.resolve(), [{}]) if self.keys else [{}]
         # Nothing ties an ID to one of several objects, but they share the image's scale.
-        own = (
-            records[0]
-            if objects == len(records) == 1
-            else {k: v for k, v in records[0].items() if k == "scale"}
-        )
-        return ({"scale": repr(float(self.scale))} if self.scale else {}) | own
+        own = {key: value for key, value in first.items() if key == "scale" or not (objects > 1 or others)}
+        scale = {"scale": repr(float(self.scale))} if self.scale else {}
+        return scale | own, objects > 0 and "id" in first.keys() - own.keys()
 
 
 def label_format(out: Path, to: str | None, overwrite: bool) -> str:
@@ -74,10 +73,12 @@ def name_fault(source: str) -> str | None:
 
 
 def write_labels(
-    rows: Path, model: Model, out: Path, format: str, overwrite: bool, specimens: Specimens | None = None
+    rows: Path, model: Model, out: Path, format: str, overwrite: bool, specimens: Specimens
 ) -> list[str]:
     """From results in JSON Lines. A failed image is left out; low scores are named, as the file has none."""
     whole = isinstance(model.detector, WholeImage)
+    # Where no detector saw an object, only the score says that there is one.
+    sift = whole and not specimens.keep_doubtful
     annotations: list[Annotation] = []
     empty, doubtful, renamed = [], [], []
     with rows.open("rb") as file:
@@ -88,17 +89,9 @@ def write_labels(
             faces = row["faces"]
             if any(face["score"] < _DOUBTFUL for face in faces):
                 doubtful.append(image)
-                faces = (
-                    [] if whole else faces
-                )  # where no detector saw it, only the score speaks for an object
-            labels = specimens.labels(image, len(faces)) if specimens else {}
-            if (
-                faces
-                and specimens
-                and "id" not in labels
-                and "id" in specimens.keys.get(image.resolve(), [{}])[0]
-            ):
-                renamed.append(image)
+                faces = [] if sift else faces
+            labels, lost_id = specimens.labels(image, len(faces))
+            renamed += [image] * lost_id
             empty += [] if faces else [image]
             for face in faces:
                 points = np.array(face["points"], np.float32)
@@ -109,10 +102,7 @@ def write_labels(
         return [f"Did not write {out}, since no image could be read."]
     # That a model found nothing does not make an image fit to train on as background.
     data = Dataset(tuple(annotations), model.layout, backgrounds=tuple(empty), unconfirmed=frozenset(empty))
-    low = f"{'Left out' if whole else 'Check'} the results with a score under {_DOUBTFUL}: {few(doubtful)}."
-    shared = f"Gave new IDs where an image has several objects or records: {few(renamed)}."
-    return (
-        [low] * bool(doubtful)
-        + [shared] * bool(renamed)
-        + write_dataset(data, out, format, overwrite=overwrite)
-    )
+    low = f"the results with a score under {_DOUBTFUL}: {few(doubtful)}."
+    notes = [f"Left out {low} --min-score 0 keeps them." if sift else f"Check {low}"] * bool(doubtful)
+    notes += [f"Gave new IDs where an image has several objects or records: {few(renamed)}."] * bool(renamed)
+    return notes + write_dataset(data, out, format, overwrite=overwrite)
