@@ -71,7 +71,7 @@ def entry(origin: object, kind: str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise LineamentError(f"{origin}: this {kind} lacks {shown(error.args[0])}. Add it.") from error
-    except (TypeError, ValueError, AttributeError, IndexError, OverflowError, RecursionError) as error:
+    except (TypeError, ValueError, AttributeError, IndexError, ArithmeticError, RecursionError) as error:
         raise LineamentError(f"{origin}: this is not a valid {kind} ({error!s:.90}). Correct it.") from error
 
 
