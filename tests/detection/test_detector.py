@@ -1,4 +1,4 @@
-"""What a trained detector asks of objects that are small in their image."""
+"""What a trained detector asks of objects that are small or large in their image."""
 
 from dataclasses import replace
 
@@ -29,9 +29,15 @@ def test_the_default_size_is_a_share_of_the_longer_side(detector, portrait, smal
     assert len(found.boxes) == count
 
 
-@pytest.mark.parametrize(("side", "octaves"), [(1000, 0), (2500, 1), (5000, 2), (20_000, 2)])
-def test_a_small_face_needs_more_evidence_down_to_a_hundredth(detector, portrait, side, octaves):
+@pytest.mark.parametrize(("side", "odds"), [(1000, 1), (2500, 1 / 2), (5000, 1 / 4), (20_000, 1 / 4)])
+def test_a_small_face_needs_more_evidence_down_to_a_hundredth(detector, portrait, side, odds):
     pixels = alone(portrait, side)
     [plain], [careful] = (replace(detector, caution=c, sure=-9).score(pixels, 32) for c in (0, 1))
     np.testing.assert_array_equal(careful[:4], plain[:4])
-    assert plain[4] - careful[4] == pytest.approx(octaves * np.log(2), abs=0.12)
+    assert careful[4] - plain[4] == pytest.approx(np.log(odds), abs=0.12)
+
+
+def test_a_face_that_fills_the_image_needs_less(detector, portrait):
+    pixels = read_image(portrait[110:330, 170:365])
+    plain, bold = (replace(detector, caution=c, sure=-9).score(pixels, 32)[0] for c in (0, 1))
+    assert bold[4] - plain[4] == pytest.approx(np.log(2.5), abs=0.3)

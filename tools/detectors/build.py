@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
@@ -46,7 +47,12 @@ def research_detector(data: Path, work: Path) -> dict[str, Any]:
     if not file.exists():
         scenes, held_out = research_scenes(data)
         detector = _trained(
-            work, "research", lambda: _open_scenes(work, "profiles") + scenes, _second(work), 2_000_000, 8
+            work,
+            "research",
+            lambda: _open_scenes(work, "profiles") + _tight_crops(work) + scenes,
+            _second(work),
+            2_000_000,
+            8,
         )
         sources = _open_sources(work) | {"WIDER FACE", "LFW", "300-W", "YuNet", "ImageNet"}
         _write(file, calibrated(detector, held_out), sources)
@@ -59,7 +65,9 @@ def _first(work: Path) -> WindowDetector:
 
 
 def _second(work: Path) -> WindowDetector:
-    return _trained(work, "open", lambda: _open_scenes(work, *_COLLAGES), _first(work), 2_000_000, 8)
+    return _trained(
+        work, "open", lambda: _open_scenes(work, *_COLLAGES) + _tight_crops(work), _first(work), 2_000_000, 8
+    )
 
 
 def _trained(
@@ -79,7 +87,7 @@ def _trained(
     with threadpool_limits(1), journal.running(5, work / f"detectors/{name}.checkpoint", repr(settings)):
         scanner = journal.step("scanner", 1, lambda report: training().scanner(report))
         verifier = journal.step("verifier", 4, lambda report: training().verifier(scanner, report))
-    return WindowDetector(scanner, verifier, True, settings.doubtful, settings.sure)
+    return WindowDetector(scanner, verifier, True, settings.doubtful, settings.sure, _SMALLEST, _CAUTION)
 
 
 def _open_scenes(work: Path, *names: str) -> list[Scene]:
@@ -90,7 +98,19 @@ def _open_scenes(work: Path, *names: str) -> list[Scene]:
     for name in names:
         count = _COLLAGES[name]
         made += collages(work / "detectors" / name, count, lambda n=name: _heads(work, n), empty, seed=count)
+    if "profiles" in names:
+        backgrounds = portraits.checked_by(_first(work), backgrounds)
     return made + [replace(scene, weight=len(made) / len(backgrounds)) for scene in backgrounds]
+
+
+def _tight_crops(work: Path) -> list[Scene]:
+    """Photographs as they are. In collages only mistakes meet the edge, which would give them away."""
+    photos, boxes, others = portraits.taught(work)
+    pairs = [
+        *zip(photos[::8], boxes[::8], strict=True),
+        *zip(*portraits.boxed_by(_first(work), others[::2]), strict=True),
+    ]
+    return [Scene(photo, box[None], np.zeros(1, bool), complete=False, weight=1.5) for photo, box in pairs]
 
 
 def _heads(work: Path, name: str) -> portraits.Portraits:
@@ -108,6 +128,4 @@ def _open_sources(work: Path) -> set[str]:
 
 
 def _write(file: Path, detector: WindowDetector, names: set[str]) -> None:
-    write_parts(
-        file, {"detector": replace(detector, smallest=_SMALLEST, caution=_CAUTION), "about": described(names)}
-    )
+    write_parts(file, {"detector": detector, "about": described(names)})

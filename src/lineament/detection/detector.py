@@ -25,7 +25,8 @@ _VIEWS = similarity(np.array([1.13, 0.89, 0.89, 1.13]) * np.exp([0.15j, -0.15j, 
 _MIRRORED_VIEWS = _VIEWS * np.array([[1, 1, 1], [-1, 1, 1]] * 2)[:, None]
 _SECOND_LOOK = 1.0  # logits by which a first look may fall short
 _MAX_OBJECTS = 500  # of min_size along a square image's side; the scan's memory grows with its square
-_AMPLE = 1 / 25  # of the image's longer side; smaller objects need more evidence
+# Sizes as shares of the image's longer side, and their odds; between these they follow a power law.
+_PRIOR = np.log([[1 / 100, 1 / 25, 0.3, 0.75], [1 / 4, 1, 1, 2.5]])
 _SOFTNESS = 2.0  # spreads the chances, so that they still rank faces that are all but certain
 
 
@@ -117,17 +118,15 @@ class Scanner(Part):
         self.number("aspect", 1e-3, 1e3)
         self.number("threshold", -100, 100)
 
-    def propose(self, pixels: Pixels, min_size: float) -> Array:
+    def propose(self, pixels: Pixels, min_size: float, caution: float = 0) -> Array:
         """(n, 5) candidates, each a box and its logit, the likeliest first."""
         window, found = self.window, [np.empty((0, 5))]
         for level, scale, left, top in self._pyramid(pixels, min_size):
             outputs = self.network(orientation_levels(level))
             first = left + scale * (window.width - 1) / 2, top + scale * (window.height - 1) / 2
-            found.append(
-                decode_grid(
-                    outputs, float(self.threshold), first, STRIDE * scale, window.size * scale, self.aspect
-                )
-            )
+            size = window.size * scale
+            threshold = float(self.threshold - caution * max(_size_prior(size, pixels), 0))
+            found.append(decode_grid(outputs, threshold, first, STRIDE * scale, size, self.aspect))
         return suppress(np.concatenate(found), 0.55)
 
     def _pyramid(self, pixels: Pixels, min_size: float) -> Iterator[tuple[Floats, float, float, float]]:
@@ -195,7 +194,7 @@ class WindowDetector(Detector):
     doubtful: float  # the logit from which a box is offered to the landmarks
     sure: float  # the logit from which it counts whatever they say
     smallest: float = 1 / 50  # of the image's longer side: the default min_size
-    caution: float = 0.0  # see `_discount`
+    caution: float = 0.0  # the weight of `_size_prior` in the logits
 
     def __post_init__(self) -> None:
         self.expect(
@@ -216,24 +215,31 @@ class WindowDetector(Detector):
 
     def score(self, pixels: Pixels, min_size: float) -> Array:
         """(n, 5) boxes and logits. Those that pass a first look are judged again from their better box."""
-        aspect = self.scanner.aspect
-        found = self.verifier.judge(pixels, self.scanner.propose(pixels, min_size), aspect)
+        found = self._judge(pixels, self.scanner.propose(pixels, min_size, self.caution), False)
         found = suppress(found[found[:, 4] > self.doubtful - _SECOND_LOOK], 0.5)
-        found = self.verifier.judge(pixels, found, aspect, self.symmetric)
+        found = self._judge(pixels, found, self.symmetric)
         found = suppress(found[(box_size(found) >= 0.8 * min_size) & (found[:, 4] >= self.doubtful)], 0.3)
-        discount = self._discount(box_size(found) / max(pixels.shape))
-        close = found[:, 4] - discount < self.sure + _CLOSE_CALL
+        close = found[:, 4] < self.sure + _CLOSE_CALL
         if close.any():
             views = _MIRRORED_VIEWS if self.symmetric else _VIEWS
             frames = compose(box_frames(found[close, :4])[:, None], views).reshape(-1, 2, 3)
             further = self.verifier.look(pixels, frames)[:, 0].reshape(-1, len(views)).mean(1)
+            further = further + self.caution * _size_prior(box_size(found[close]), pixels)
             found[close, 4] += (further - found[close, 4]) * 2 / 3
-        found[:, 4] -= discount
-        return suppress(found[found[:, 4] >= self.doubtful], 0.3)
+            found = suppress(found[found[:, 4] >= self.doubtful], 0.3)
+        return found
 
-    def _discount(self, shares: Array) -> Array:
-        """Logits to take from objects that are small in their image, which has many more places for those."""
-        return self.caution * np.log(np.clip(_AMPLE / shares, 1, 4))
+    def _judge(self, pixels: Pixels, candidates: Array, mirror: bool) -> Array:
+        if not len(candidates):
+            return candidates
+        found = self.verifier.judge(pixels, candidates, self.scanner.aspect, mirror)
+        found[:, 4] += self.caution * _size_prior(box_size(found), pixels)
+        return found
+
+
+def _size_prior(sizes: Array | float, pixels: Pixels) -> Array:
+    """An image has many places for a small object and few for a large one, which weighs what is found."""
+    return np.interp(np.log(sizes / max(pixels.shape)), *_PRIOR)
 
 
 def _check_network(owner: Part, window: Window, network: Network) -> None:

@@ -23,8 +23,8 @@ from lineament.training.solvers.muon import MuonTrainer
 
 _STEP, _OBJECTS = 256, 104  # samples in one step of descent, and how many of them show an object
 _PATCHES = 120_000  # of objects, and of mistakes
-_TIGHT = 0.12  # of samples, which look as if their picture ended at the box
-_SCENES, _MEMORY = 20_000, 2 * 10**9
+_TIGHT = 0.08  # of samples, which look as if their picture ended at the box
+_SCENES, _MEMORY = 25_000, 2 * 10**9
 Propose = Callable[[Pixels, np.random.Generator], Array]
 
 
