@@ -132,6 +132,12 @@ def test_a_bad_index_is_named(file, index):
     refused(file, "outside 0 to 67")
 
 
+def test_a_frame_that_cannot_be_inverted_is_refused(file):
+    tree, arrays = opened(file)
+    rewrite(file, tree, arrays | {"cascade.from_detector": np.zeros((2, 3), np.float32)})
+    refused(file, "box of no size")
+
+
 def test_a_file_over_the_limit_is_refused_unread(file):
     with file.open("ab") as handle:
         handle.truncate(2**31 + 1)

@@ -23,6 +23,7 @@ class Cascade(Part):
         count, points, dimensions = self.coordinates("starts", None, None)
         self.expect(1 <= count <= 100, f"{count} starts")
         self.array("from_detector", np.float32, 2, 3)
+        self.expect(1e-6 < abs(np.linalg.det(self.from_detector[:, :2])) < 1e6, "a box of no size")
         self.number("aspect", 1e-3, 1e3)
         check_stages(self, self.stages, (points, dimensions))
         if self.basis is not None:
