@@ -21,6 +21,7 @@ def test_the_result_goes_to_standard_output_and_losses_to_standard_error(run):
     result = run("in.csv out.xml")
     assert "Wrote 2 objects" in result.stdout
     assert "Rounded" in result.stderr
+    assert "absent: gone.png" in result.stderr
     assert read_dataset("out.xml").points.tolist() == [[[1, 2]], [[3, 4]]]
 
 
@@ -37,3 +38,9 @@ def test_a_file_is_replaced_only_on_request_and_the_input_never(run):
     assert len(read_dataset("out.csv")) == 1
     with pytest.raises(LineamentError, match="is an input"):
         run("in.csv in.csv --overwrite")
+
+
+def test_several_files_are_joined(run, tmp_path):
+    (tmp_path / "fixed.csv").write_text("image,tip_x,tip_y\na.png,7,8\n")
+    run("in.csv fixed.csv out.csv")
+    assert read_dataset("out.csv").points.tolist() == [[[3, 4]], [[7, 8]]]

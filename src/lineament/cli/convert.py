@@ -1,5 +1,6 @@
 """lineament convert"""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -24,11 +25,14 @@ def convert(
 ) -> None:
     """Convert annotations to another format, and say what that format cannot hold."""
     from lineament.datasets.io import WRITABLE_FORMATS, check_target, read_dataset, write_dataset
+    from lineament.datasets.output import few
 
     format = check_target(out, to, overwrite=overwrite)
     dataset = read_dataset(data, skip_absent=skip_absent)
     for note in (*dataset.notes, *write_dataset(dataset, out, format, overwrite=overwrite)):
         typer.echo(note, err=True)
+    if absent := [image for image in dataset.images() if not os.path.isfile(image)]:  # noqa: PTH113
+        typer.echo(f"Kept the labels of images that are absent: {few(absent)}.", err=True)
     typer.echo(
         f"Wrote {len(dataset)} objects of {len(dataset.layout)} points to {out} ({WRITABLE_FORMATS[format]})."
     )

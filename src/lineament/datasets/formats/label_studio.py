@@ -20,6 +20,7 @@ from lineament.datasets.syntax.text import entry, numbers, read_json
 
 MARK = r'"(keypointlabels|from_name)"\s*:|\A\s*\[\s*\{[^[]*"(annotations|completions)"\s*:'
 CONVENTION = Convention(from_corner=True, full=100)
+_SIZE = "original_width", "original_height"
 _UPLOAD = re.compile(r"(.*/[0-9a-f]{8})-([^/]+)")  # an upload gets a random prefix
 
 
@@ -109,7 +110,8 @@ def _drawing(image: str, results: list[Any], origin: str, builder: DatasetBuilde
         elif kind.startswith("rectangle"):
             x, y, width, height = numbers((value[k] for k in ("x", "y", "width", "height")), at)
             (angle,) = numbers([value.get("rotation") or 0], at)
-            aspect = float(result.get("original_height") or 1) / float(result.get("original_width") or 1)
+            across, down = (max(1, v) for v in numbers((result.get(key) or 1 for key in _SIZE), at))
+            aspect = down / across
             box = turned_box([x, y * aspect, x + width, (y + height) * aspect], angle, (x, y * aspect))
             box[1::2] = box[1] / aspect, box[3] / aspect
             drawing.boxes.append(Mark(str(names[0]), box, at, groups.get(key, "")))
