@@ -54,3 +54,9 @@ def test_in_cocos_own_folders_names_start_from_the_images(read, tmp_path, folder
     written = json.loads(file.read_text())
     assert (written["images"][0]["file_name"], written["annotations"][0]["segmentation"]) == ("c.png", [])
     assert read({}, file).images() == data.images()
+
+
+@pytest.mark.parametrize(("folder", "found"), [("annotations", True), ("day2", False)])
+def test_only_a_folder_of_labels_has_its_images_above_it(read, folder, found):
+    data = read({f"{folder}/x.json": document(FISH), "c.png": (9, 9)}, folder)
+    assert data.annotations[0].image.exists() == found

@@ -1,6 +1,7 @@
 """COCO keypoints: x, y, v for each point, with v = 0 missing and v = 1 hidden; boxes are x, y, w, h."""
 
 import json
+import re
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -28,7 +29,10 @@ def _split(file: Path) -> str:
 def read(file: Path, builder: DatasetBuilder) -> None:
     split, above = _split(file), file.parent / ".."
     builder.folders[1:1] = [above / "images" / split, above / split, file.parent / split]
-    builder.folders += [above, file.parent / "data", above / "data"]
+    builder.folders.append(file.parent / "data")
+    # Any other folder's parent is no part of the set, and may hold a namesake.
+    if re.search("(?i)ann|label|json|coco", file.parent.resolve().name):
+        builder.folders += [above, above / "data"]
     document = read_json(file, _compact)
     with entry(file, "COCO file"):
         images: dict[str, str] = {}
