@@ -1,10 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 LINEAMENT_DATA ?= ../shared/data
-export LINEAMENT_DATA
+LINEAMENT_SOURCES ?= ../sources
+export LINEAMENT_DATA LINEAMENT_SOURCES
 BIN := $(VENV)/bin
 
-.PHONY: demo test check bounds lock lowest models bench reproduce
+.PHONY: demo test check bounds lock lowest models open-wheel bench reproduce
 
 demo: $(VENV)/has-demo
 	$(BIN)/lineament demo
@@ -24,6 +25,9 @@ bounds: $(VENV)/has-dev
 
 models: $(VENV)/has-demo .venv-mediapipe/ready
 	$(BIN)/python -m tools.models $(LINEAMENT_DATA) build/models $(ONLY)
+
+open-wheel: $(VENV)/has-demo
+	$(BIN)/python -m tools.open_wheel dist
 
 bench: $(VENV)/has-dev .venv-mediapipe/ready
 	$(BIN)/pip install --quiet dlib-bin

@@ -8,8 +8,8 @@ from benchmarks.common import DATA, Table, in_turns, one_core
 from benchmarks.faces import faces
 from benchmarks.mapped import mapped, rotation_errors, shape_rotations
 from benchmarks.peer_mesh import mediapipe_meshes
+from lineament.core.bundled import WEIGHTS
 from lineament.core.images import read_rgb
-from lineament.model.loading import WEIGHTS
 from lineament.shapes import geometry
 from lineament.shapes.pose import head_rotations
 

@@ -14,7 +14,7 @@ import gc, pkgutil, numba, lineament
 from clips import scene
 from lineament.cli.warm import warm
 from lineament.compute.cache import KernelCache
-from lineament.model.loading import BUNDLED
+from lineament.core.bundled import BUNDLED
 
 warm()
 for module in pkgutil.walk_packages(lineament.__path__, "lineament."):

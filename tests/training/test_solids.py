@@ -1,5 +1,7 @@
 """Training in three dimensions, with a low-rank shape, and on sources that do not fit in memory."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from drawn import QUICK, RECIPE, kites
@@ -92,6 +94,7 @@ def test_sources_on_disk_give_the_model_that_sources_in_memory_do(tmp_path, monk
     data, files = kites(tmp_path, 10, 0), [tmp_path / "memory", tmp_path / "disk"]
     lineament.train(data, QUICK, progress=False).save(files[0])
     monkeypatch.setattr(sources, "MEMORY", 0)
-    assert isinstance(sources._room((2, 4, 4, 1), 2), np.memmap)
+    monkeypatch.setattr(sources, "PatchFile", on_disk := Mock(wraps=sources.PatchFile))
     lineament.train(data, QUICK, progress=False).save(files[1])
+    on_disk.assert_called_once()
     assert files[0].read_bytes() == files[1].read_bytes()

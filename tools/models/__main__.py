@@ -4,14 +4,14 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from lineament.model.loading import BUNDLED, WEIGHTS
+from lineament.core.bundled import RESEARCH, WEIGHTS
 from tools.detectors.build import open_detector, research_detector
 from tools.models.measures import with_measures
 from tools.models.mesh import mesh
 from tools.models.research import research_model
 
 data, work, *names = sys.argv[1:]
-for name in names or reversed(BUNDLED):
+for name in names or ("mesh", *RESEARCH):
     if name == "mesh":
         model, made = with_measures(mesh(Path(work)), Path(work)), open_detector(Path(work))
     else:

@@ -11,11 +11,11 @@ from lineament.core.files import PathLike
 from lineament.core.types import Array, Pixels
 from lineament.detection.detector import Detector, WindowDetector
 from lineament.detection.search import TURNS, check_min_size, search, search_turned
-from lineament.model.loading import BUNDLED, load
+from lineament.model.loading import load
 from lineament.model.model import Model
 from lineament.shapes import geometry
 
-DEFAULT_MODEL = "mesh" if "mesh" in BUNDLED else "accurate"
+DEFAULT_MODEL = "mesh"
 _SMALLEST = 18  # pixels
 # A disc of one box size, a little above the box's centre, takes in hair, ears and chin.
 _RAISED = np.array([0, -0.1, 1])

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from lineament.cli.stopping import interruptible
+from lineament.core.bundled import DEFAULT_MODEL, MODEL_HELP
 from lineament.core.errors import require
 
 
@@ -31,7 +32,7 @@ def detect(
         float | None,
         typer.Option(help="A pixel's length, for SCALE= in a TPS file, where the input has none."),
     ] = None,
-    model: Annotated[str, typer.Option(help="accurate, fast, or a model file.")] = "accurate",
+    model: Annotated[str, typer.Option(help=MODEL_HELP)] = DEFAULT_MODEL,
     min_size: Annotated[
         float | None,
         typer.Option(help="The smallest face in pixels. Default: 32, or 1/50 of the longer side if more."),

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from lineament.core.bundled import DEFAULT_MODEL
 from lineament.core.errors import require
 from lineament.core.files import locking
 
@@ -57,7 +58,7 @@ def evaluate(
     options |= {"skip_absent": skip_absent, "progress": True}
     with locking(report) if report else nullcontext():
         if folds is None:
-            result = evaluation.evaluate(model or "accurate", data, **options)
+            result = evaluation.evaluate(model or DEFAULT_MODEL, data, **options)
         else:
             result = evaluation.cross_validate(data, folds, recipe=recipe or "accurate", **options)
         # The figures come first, so that a page that cannot be written does not cost them.

@@ -4,9 +4,11 @@ from typing import Annotated
 
 import typer
 
+from lineament.core.bundled import DEFAULT_MODEL, MODEL_HELP
+
 
 def info(
-    model: Annotated[str, typer.Argument(help="accurate, fast, mesh, or a model file.")] = "accurate",
+    model: Annotated[str, typer.Argument(help=MODEL_HELP)] = DEFAULT_MODEL,
 ) -> None:
     """Show what a model holds: its points, stages, training data and terms."""
     from lineament.model.loading import load

@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 
 from lineament.cli.stopping import interruptible
+from lineament.core.bundled import DEFAULT_MODEL, MODEL_HELP
 
 
 def track(
     videos: Annotated[
         list[str], typer.Argument(help="Videos, folders or quoted patterns; or a camera's number, from 0.")
     ],
-    model: Annotated[str, typer.Option(help="accurate, fast, or a model file.")] = "accurate",
+    model: Annotated[str, typer.Option(help=MODEL_HELP)] = DEFAULT_MODEL,
     out: Annotated[
         Path | None,
         typer.Option(

@@ -11,7 +11,7 @@ def train(
         list[Path], typer.Argument(help="Label files or folders. Later ones correct earlier ones.")
     ],
     out: Annotated[Path, typer.Option(help="The model file to write.")],
-    recipe: Annotated[str, typer.Option(help="accurate, fast, esr, cfc, or a TOML file.")] = "accurate",
+    recipe: Annotated[str, typer.Option(help="accurate, fast, mesh, esr, cfc, or a TOML file.")] = "accurate",
     seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = 0,
     skip_absent: Annotated[bool, typer.Option(help="Leave out entries whose image is absent.")] = False,
     overwrite: Annotated[

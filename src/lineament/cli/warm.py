@@ -36,18 +36,14 @@ _RECIPE = {
 
 def warm() -> None:
     """Compile every kernel now, so that later runs start at once. Meant for building a container image."""
-    import numpy as np
-
     from lineament.compute.cache import unsaved, writable_folder
+    from lineament.core.bundled import BUNDLED
     from lineament.core.errors import require
-    from lineament.model.loading import BUNDLED
-    from lineament.shapes.surface import visible_points
 
     with TemporaryDirectory() as scratch:
         data = _drawn_faces(Path(scratch))
         for model in (*map(lineament.load, BUNDLED), lineament.train(data, _RECIPE, progress=False)):
             _use(model, data)
-    visible_points(np.eye(3), lineament.Layout(tuple("abc"), dimensions=3, triangles=((0, 1, 2),)))
     folder = writable_folder()
     require(
         not unsaved,

@@ -2,9 +2,9 @@
 
 import os
 from functools import cache
-from pathlib import Path
 from typing import Any
 
+from lineament.core.bundled import BUNDLED, DEFAULT_MODEL, WEIGHTS
 from lineament.core.errors import LineamentError
 from lineament.core.files import PathLike
 from lineament.core.images import ImageLike
@@ -12,12 +12,9 @@ from lineament.model.face import Face
 from lineament.model.file import read_parts
 from lineament.model.model import Model
 
-BUNDLED = ("accurate", "fast")
-WEIGHTS = Path(__file__).parents[1] / "weights"
 
-
-def load(model: PathLike = "accurate") -> Model:
-    """The bundled "accurate" or "fast" model, or the model in a file."""
+def load(model: PathLike = DEFAULT_MODEL) -> Model:
+    """The bundled "accurate", "fast" or "mesh" model, or the model in a file."""
     if isinstance(model, str) and model in BUNDLED:
         return _bundled(model)
     if not (isinstance(model, str | os.PathLike) and os.path.isfile(model)):  # noqa: PTH113 (never raises)

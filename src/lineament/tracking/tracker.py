@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from numbers import Integral, Real
 
+from lineament.core.bundled import DEFAULT_MODEL
 from lineament.core.errors import require
 from lineament.core.files import PathLike
 from lineament.core.images import ImageLike, read_image
@@ -52,7 +53,7 @@ class Tracker:
             require(valid, f"{name} is {number!r}; give a whole number, 1 or more.")
         valid = min_score is None or (isinstance(min_score, Real) and 0 <= min_score <= 1)
         require(valid, f"min_score is {min_score!r}; give a number from 0 to 1.")
-        self.model = model if isinstance(model, Model) else load(model or "accurate")
+        self.model = model if isinstance(model, Model) else load(model or DEFAULT_MODEL)
         self._min_size, self._objects = min_size, objects
         alone = isinstance(self.model.detector, WholeImage)  # whose pictures each show one specimen
         self._max_faces = 1 if alone else min(max_faces or math.inf, objects or math.inf)

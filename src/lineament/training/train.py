@@ -39,13 +39,11 @@ def train(
     *,
     progress: bool = True,
     checkpoint: PathLike | None = None,
-    face_detector: Detector | None = None,
 ) -> Model:
     """Train a model on a data set, or on whatever read_dataset reads.
 
     The same data, recipe and seed give the same model on any number of threads. Finished stages are kept
-    in the file `checkpoint`, from which an interrupted run resumes. `face_detector` stands in for the
-    bundled one, which is how the bundled models are built.
+    in the file `checkpoint`, from which an interrupted run resumes.
     """
     require(
         isinstance(seed, Integral) and seed >= 0, f"The seed is {seed!r}; give a whole number, 0 or more."
@@ -58,7 +56,7 @@ def train(
     # BLAS would split its sums by the number of threads; the work is shared out in fixed batches instead.
     with threadpool_limits(1):
         data = _trainable(data, journal)
-        faces = face_detector or load().detector
+        faces = load("mesh").detector  # the open one, so that the model is its trainer's to use
         choice = choose(data, plan.detector.kind, faces)
         journal.say(f"{len(data)} objects of {len(data.layout)} points. Detection will use {choice.reason}.")
         training = CascadeTraining(
@@ -78,7 +76,6 @@ def train(
         f"Mean error on {errors['objects']} held-out objects: {errors['mean_error']:.2%} of "
         f"{metrics.NORMALISERS[errors['normaliser']].description}."
     )
-    bundled = choice.kind == "face" and face_detector is None
     about = {
         "recipe": {
             "name": "custom" if isinstance(recipe, Mapping) else Path(recipe).stem,
@@ -90,7 +87,9 @@ def train(
             "data": f"{len(data)} objects from {Path(data.source).name or 'a data set'}",
             "terms": OWN_TERMS,
         },
-        "detector": load().about["detector"] if bundled else {"data": choice.reason, "terms": OWN_TERMS},
+        "detector": load("mesh").about["detector"]
+        if choice.kind == "face"
+        else {"data": choice.reason, "terms": OWN_TERMS},
     }
     return Model(data.layout, cascade, confidence, detector, about)
 

@@ -1,8 +1,5 @@
 """Sources: each training object cut out once, so that memory does not depend on the photographs' size."""
 
-import math
-import shutil
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,13 +9,13 @@ import numpy as np
 
 from lineament.channels.resampling import as_images, crop_image
 from lineament.compute.threads import ordered_map
-from lineament.core.errors import require
 from lineament.core.images import read_image
 from lineament.core.types import Array, Floats, Pixels
 from lineament.datasets.dataset import Dataset
 from lineament.shapes import geometry
 from lineament.shapes.metrics import placed_mean
 from lineament.training.data.mean_shape import MeanShape
+from lineament.training.data.patch_file import PatchFile
 
 MEMORY = 2**30  # of patches; more go to a temporary file
 MARGIN = 0.55
@@ -91,18 +88,24 @@ def cut_sources(data: Dataset, boxes: Array, mean: MeanShape, size: float, seed:
             crop_image(pixels, np.concatenate([to_image[members], elsewhere]), height, width)
         )
 
-    patches = _room((len(data) + 2 * _ELSEWHERE, height, width, 1), len(data) + _ELSEWHERE)
+    shape = len(data) + 2 * _ELSEWHERE, height, width, 1
+    # Rows that are never written take no memory.
+    patches: Any = (
+        np.empty(shape, np.uint8) if (len(data) + _ELSEWHERE) * height * width <= MEMORY else PatchFile(shape)
+    )
     # Blank and noisy patches come first: where objects fill their pictures, there are no others.
     used = len(data) + _BLANK
     noise = np.random.default_rng(seed).normal(0, 1, (_BLANK, height, width, 1))
-    patches[len(data) : used] = (128 + noise.T * (1.3 ** np.arange(_BLANK) - 1)).T.clip(0, 255)
+    patches[range(len(data), used)] = (
+        (128 + noise.T * (1.3 ** np.arange(_BLANK) - 1)).T.clip(0, 255).astype(np.uint8)
+    )
     for members, cuts in ordered_map(cut, enumerate(images)):
-        patches[members], rest = cuts[: len(members)], cuts[len(members) :][: len(patches) - used]
-        patches[used : used + len(rest)] = rest
+        patches[members], rest = cuts[: len(members)], cuts[len(members) :][: shape[0] - used]
+        patches[range(used, used + len(rest))] = rest
         used += len(rest)
     to_patch = geometry.invert(to_image)
     return Sources(
-        patches[:used],
+        patches,
         np.arange(len(data)),
         np.arange(len(data), used),
         geometry.apply(to_patch, points).astype(np.float32),
@@ -111,19 +114,6 @@ def cut_sources(data: Dataset, boxes: Array, mean: MeanShape, size: float, seed:
         mean,
         size,
     )
-
-
-def _room(shape: tuple[int, ...], likely: int) -> Pixels:
-    """An empty array: on disk if the patches that are `likely` to be used would take too much memory."""
-    if likely * math.prod(shape[1:]) <= MEMORY:
-        return np.empty(shape, np.uint8)
-    folder, size = tempfile.gettempdir(), math.prod(shape)
-    advice = (
-        f"Training needs {size / 1e9:.1f} GB free in {folder}. Make room, or name another folder in TMPDIR."
-    )
-    require(shutil.disk_usage(folder).free > size, advice)
-    with tempfile.TemporaryFile() as file:
-        return np.memmap(file, np.uint8, "w+", shape=shape)
 
 
 def _frames_elsewhere(pixels: Pixels, taken: Array, count: int, rng: np.random.Generator) -> Array:
