@@ -67,6 +67,12 @@ def with_measures(model: Model, work: Path) -> Model:
         offset = -np.quantile((inputs @ weights)[np.tile(real, 2)], rest)
         return Measure(points, weights.reshape(-1, 3).round(4), float(offset))
 
+    def stretched(measure: Measure) -> Measure:
+        """The head's fullest smile is wider than people's, so the broadest in photographs are to read 1."""
+        values = (found[real][:, measure.points] * measure.weights).sum((1, 2)) + measure.offset
+        gain = 1 / float(np.quantile(values, 0.98))
+        return Measure(measure.points, np.multiply(measure.weights, gain).round(4), measure.offset * gain)
+
     def both(name: str, right: Measure) -> dict[str, Measure]:
         left = Measure(mirror[right.points], np.multiply(right.weights, [-1, 1, 1]), right.offset)
         return {f"{name}Left": left, f"{name}Right": right}
@@ -77,7 +83,7 @@ def with_measures(model: Model, work: Path) -> Model:
     )
     measures = {
         **both("eyeBlink", _blink(found, real, modes["eyeBlink_R"] >= 1)),
-        **both("mouthSmile", fit(lower, modes["mouthSmile_R"], modes["mouthSmile_L"], 0.3)),
+        **both("mouthSmile", stretched(fit(lower, modes["mouthSmile_R"], modes["mouthSmile_L"], 0.3))),
         **both("browOuterUp", fit(upper, modes["browOuterUp_R"], modes["browOuterUp_L"], 0.6)),
         "jawOpen": fit(lower, modes["jawOpen"], modes["jawOpen"], 0.4),
         "browInnerUp": fit(upper, inner_brows, inner_brows, 0.6),
