@@ -7,10 +7,13 @@ from benchmarks.common import DATA, ROOT, SCRATCH
 
 NAMES = (
     "landmarks",
+    "mesh",
     "robustness",
     "scores",
     "detection",
     "video",
+    "expressions",
+    "blinks",
     "blur",
     "batch",
     "calls",

@@ -1,7 +1,6 @@
 """Blink events on ZJU's clips, from our points and from MediaPipe's, under the same rules.
 
-The rules were chosen on folders 1 to 40, so the others are measured. LINEAMENT_ZJU names the folder with all
-80: blink-detection/data_sets/zju of github.com/ChaosNN/NJIT_REU_Eye_Blinks at 59f34b25dd.
+The rules were chosen on folders 1 to 40, so the others are measured.
 """
 
 import os
@@ -13,16 +12,16 @@ import av
 import numpy as np
 
 import lineament
-from benchmarks.common import MEDIAPIPE_PYTHON, SCRATCH, Table
+from benchmarks.common import MEDIAPIPE_PYTHON, SCRATCH, SOURCES, Table
 
-ZJU = Path(os.environ.get("LINEAMENT_ZJU", SCRATCH / "zju"))
+ZJU = SOURCES / "zju"
 # Left, then right: the corners, and two pairs of points on the lids, as in Face.aspect_ratios.
 MESH_EYES = np.array([[(263, 362), (387, 373), (385, 380)], [(33, 133), (160, 144), (158, 153)]])
 
 
 def run(folders: Iterable[int] = range(41, 81), models: Sequence[str] = ("mesh", "accurate")) -> list[Table]:
     if not ZJU.is_dir():
-        raise SystemExit(f"The blink benchmark needs ZJU's clips, and {ZJU} is absent. Set LINEAMENT_ZJU.")
+        raise SystemExit(f"The blink benchmark needs ZJU's clips, and {ZJU} is absent. Set LINEAMENT_SOURCES.")
     clips = [clip_in(ZJU / str(folder)) for folder in folders]
     truth, rows = list(map(labelled, clips)), []
     for name in (*models, "MediaPipe's points"):

@@ -1,7 +1,7 @@
 """MediaPipe's side of the video benchmark, run by the Python of its own environment.
 
-For each path on standard input it prints the mean seconds a frame, without and with decoding, and the share
-of frames with a face.
+For each line of standard input, which is 0 or 1 for the irises and then a path, it prints the mean seconds a
+frame, without and with decoding, and the share of frames with a face.
 """
 
 import sys
@@ -12,8 +12,8 @@ import mediapipe
 import numpy as np
 
 
-def measure(path: str) -> tuple[float, float, float]:
-    with mediapipe.solutions.face_mesh.FaceMesh(max_num_faces=1) as mesh:
+def measure(irises: bool, path: str) -> tuple[float, float, float]:
+    with mediapipe.solutions.face_mesh.FaceMesh(max_num_faces=1, refine_landmarks=irises) as mesh:
         mesh.process(np.zeros((480, 640, 3), np.uint8))  # loads the models
         times, found, began = [], 0, time.perf_counter()
         video = cv2.VideoCapture(path, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
@@ -28,4 +28,4 @@ def measure(path: str) -> tuple[float, float, float]:
 if __name__ == "__main__":
     cv2.setNumThreads(1)
     for line in sys.stdin:
-        print(*measure(line.rstrip("\n")), flush=True)
+        print(*measure(line[0] == "1", line[2:].rstrip("\n")), flush=True)

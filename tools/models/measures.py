@@ -9,9 +9,10 @@ from lineament.core.layouts import Measure
 from lineament.core.types import Array
 from lineament.model.model import Model
 from lineament.shapes import geometry
-from lineament.shapes.expressions import EYES, facing_forward
+from lineament.shapes.expressions import EYES, facing_forward, gaze
 from lineament.shapes.pose import head_rotations
 from tools.engine import mesh_points as mesh
+from tools.engine.fitting import rotation
 from tools.engine.head import load_head
 from tools.engine.shards import Shards
 from tools.engine.studio import REAL
@@ -33,7 +34,7 @@ def fitted_points(model: Model, shards: Shards, rows: Array) -> Array:
 
 def with_measures(model: Model, work: Path) -> Model:
     shards, head, layout = Shards(work / "shards", "taught-*"), load_head(work), model.layout
-    rows = np.flatnonzero(abs(shards.column("pose")[:, 0]) < 60)
+    rows = np.flatnonzero((abs(shards.column("pose")[:, 0]) < 60) & ~shards.held_out())
     rows = np.sort(np.random.default_rng(0).choice(rows, _PICTURES, replace=False))
     found, truth = (
         facing_forward(own, layout, head_rotations(own, layout))
@@ -90,13 +91,25 @@ def with_measures(model: Model, work: Path) -> Model:
         EYES[0]: fit(eyes, yaw, -yaw, 0.5),
         EYES[1]: fit(eyes, pitch, pitch, 0.5),
     }
-    return replace(model, layout=replace(layout, measures=measures))
+    model = replace(model, layout=replace(layout, measures=measures))
+    held_out = model.about["held_out"] | {"gaze_error": _gaze_error(model, shards)}
+    return replace(model, about=model.about | {"held_out": held_out})
+
+
+def _gaze_error(model: Model, shards: Shards) -> float:
+    """Mean degrees, on held-out drawn eyes that are open, in heads that are turned by up to 45 degrees."""
+    poses, eyes = shards.column("pose"), shards.column("gaze")
+    gaps = shards.points[:, mesh.LOWER_LID[4], 1] - shards.points[:, mesh.UPPER_LID[4], 1]
+    rows = np.flatnonzero(shards.held_out() & np.isfinite(eyes[:, 0]) & (abs(poses[:, 0]) < 45) & (gaps > 3))
+    found = [rotation(*gaze(own, model.layout))[:, 2] for own in fitted_points(model, shards, rows)]
+    truth = [(rotation(*poses[i]) @ rotation(*eyes[i]))[:, 2] for i in rows]
+    return float(np.degrees(np.arccos(np.multiply(found, truth).sum(1).clip(-1, 1))).mean())
 
 
 def _blink(shapes: Array, real: Array, shut: Array) -> Measure:
-    """The right eye's gap: 0 where two thirds of open eyes are wider, and 1 where shut ones usually read."""
+    """The right eye's gap: 0 at the usual open eye's, and 1 where shut ones usually read."""
     upper, lower = mesh.UPPER_LID[3:6], mesh.LOWER_LID[3:6]
     gaps = (shapes[:, lower, 1] - shapes[:, upper, 1]).sum(1)
-    wide, narrow = np.quantile(gaps[real], 1 / 3), np.median(gaps[shut])
+    wide, narrow = np.median(gaps[real]), np.median(gaps[shut])
     weights = np.outer([1, 1, 1, -1, -1, -1], [0, 1, 0]) / (wide - narrow)
     return Measure(np.array(upper + lower), weights, float(wide / (wide - narrow)))

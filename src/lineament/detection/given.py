@@ -27,7 +27,7 @@ def _corners(boxes: Any) -> Any:
     if callable(getattr(box, "left", None)):
         return box.left(), box.top(), box.right(), box.bottom()
     listed = isinstance(boxes, list | tuple) or type(boxes).__name__.endswith("rectangles")
-    return [_corners(box) for box in boxes] if listed else boxes
+    return [box if isinstance(box, float | int) else _corners(box) for box in boxes] if listed else boxes
 
 
 def check_boxes(boxes: Array, width: int, height: int) -> Array:

@@ -127,17 +127,14 @@ class Model(Part):
             goods, scores = scores[:, -1].tolist(), scores[:, :-1]
             if estimate.present is not None:
                 points[~estimate.present], scores[~estimate.present] = np.nan, 0
-            points, scores = self.cascade.whole_shapes(points), self.cascade.whole_scores(scores)
-            depths = None
+            scores, depths = self.cascade.whole_scores(scores), None
             if points.shape[2] == 3:
-                points, depths = points[..., :2].copy(), points[..., 2].copy()
-            for i, box in enumerate(boxes[first : first + _BATCH].tolist()):
-                good = goods[i]
+                points, depths = points[..., :2], self.cascade.whole_shapes(points[..., 2:])[..., 0].copy()
+            points = np.ascontiguousarray(self.cascade.whole_shapes(points))
+            for i, (box, good) in enumerate(zip(boxes[first : first + _BATCH].tolist(), goods, strict=True)):
                 chance = None if chances is None else float(np.float32(chances[first + i]))
-                score, own = (
-                    good if chance is None else min(good, chance),
-                    None if depths is None else depths[i],
-                )
+                score = good if chance is None else min(good, chance)
+                own = None if depths is None else depths[i]
                 faces.append(
                     Face(points[i], tuple(box), score, scores[i], self.layout, None, chance, good, own)
                 )

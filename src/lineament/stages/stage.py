@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lineament.channels.resampling import crop
+from lineament.compute.kernels import kernel
 from lineament.core.parts import Part
 from lineament.core.types import Array, Floats, Pixels
 from lineament.shapes import geometry
@@ -54,7 +55,7 @@ class ShapeBatch:
 
     def points(self) -> Floats:
         """The shapes in image pixels."""
-        return geometry.apply(self.to_image, self.shapes)
+        return _placed(self.to_image, self.shapes)
 
     def in_crop(self, points: Array) -> Floats:
         """Image pixels as pixels of the current crop."""
@@ -72,6 +73,21 @@ class ShapeBatch:
             present,
             sharpness,
         )
+
+
+@kernel
+def _placed(to_image: Floats, shapes: Floats) -> Floats:
+    """geometry.apply, whose dozen small array operations would be a twentieth of a prediction."""
+    out = np.empty_like(shapes)
+    for i in range(len(shapes)):
+        m = to_image[i]
+        zoom = np.sqrt(abs(m[0, 0] * m[1, 1] - m[0, 1] * m[1, 0]))
+        for p in range(shapes.shape[1]):
+            for axis in range(2):
+                out[i, p, axis] = m[axis, 0] * shapes[i, p, 0] + m[axis, 1] * shapes[i, p, 1] + m[axis, 2]
+            if shapes.shape[2] == 3:
+                out[i, p, 2] = shapes[i, p, 2] * zoom
+    return out
 
 
 class Stage(Part):
