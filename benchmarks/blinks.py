@@ -3,7 +3,6 @@
 The rules were chosen on folders 1 to 40, so the others are measured.
 """
 
-import os
 import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -21,7 +20,7 @@ MESH_EYES = np.array([[(263, 362), (387, 373), (385, 380)], [(33, 133), (160, 14
 
 def run(folders: Iterable[int] = range(41, 81), models: Sequence[str] = ("mesh", "accurate")) -> list[Table]:
     if not ZJU.is_dir():
-        raise SystemExit(f"The blink benchmark needs ZJU's clips, and {ZJU} is absent. Set LINEAMENT_SOURCES.")
+        raise SystemExit(f"This needs ZJU's clips, and {ZJU} is absent. Set LINEAMENT_SOURCES.")
     clips = [clip_in(ZJU / str(folder)) for folder in folders]
     truth, rows = list(map(labelled, clips)), []
     for name in (*models, "MediaPipe's points"):

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from lineament.shapes import geometry
+from lineament.shapes.rotations import fit_rotation
 
 _RIDGE, _ROUNDS = 2e-4, 3
 
@@ -37,7 +37,7 @@ def shape_rotations(shapes: np.ndarray) -> np.ndarray:
     shapes = shapes - shapes.mean(1, keepdims=True)
     mean = shapes[np.nanargmax(np.ptp(shapes[..., 0], axis=1) / np.ptp(shapes[..., 1], axis=1))]
     for _ in range(3):
-        turns = geometry.fit_rotation(mean, shapes)
+        turns = fit_rotation(mean, shapes)
         mean = np.nanmean(shapes @ turns, axis=0)
     return turns
 

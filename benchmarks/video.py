@@ -3,6 +3,7 @@
 import os
 import subprocess
 import time
+from itertools import product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -10,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 import lineament
-from benchmarks.common import DATA, MEDIAPIPE_PYTHON, Table, dlib_models, dlib_points
+from benchmarks.common import DATA, MEDIAPIPE_PYTHON, Table, dlib_models, dlib_points, one_core
 
 CLIPS = [DATA / "video" / name for name in ("webcam.mp4", "changing_light.wmv", "hand_over_mouth.mkv")]
 ROUNDS = 3
@@ -21,36 +22,38 @@ def run() -> list[Table]:
         return [speed(), jitter(), lag(), ids()]
 
 
-def _timed(path: Path) -> tuple[float, float, float]:
-    """As mediapipe_video.measure. The first frame's search counts."""
-    tracker, times, found, began = lineament.Tracker(), [], 0, time.perf_counter()
+def _timed(path: Path, model: str) -> tuple[float, float, float]:
+    """As mediapipe_video.measure. The first frame's search counts, and so do all the measures of `mesh`."""
+    tracker, times, found, began = lineament.Tracker(model), [], 0, time.perf_counter()
     for frame in lineament.read_video(path):
         start = time.perf_counter()
-        found += bool(tracker.update(*frame))
+        faces = tracker.update(*frame)
+        for face in faces if model == "mesh" else ():
+            _ = face.pose, face.aspect_ratios, face.expressions, face.gaze
         times.append(time.perf_counter() - start)
+        found += bool(faces)
     return sum(times) / len(times), (time.perf_counter() - began) / len(times), found / len(times)
 
 
 def speed() -> Table:
     command, rows = [MEDIAPIPE_PYTHON, str(Path(__file__).with_name("mediapipe_video.py"))], []
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    _timed(CLIPS[-1])
-    with subprocess.Popen(command, text=True, **pipes) as peer:
+    with one_core(), subprocess.Popen(command, text=True, **pipes) as peer:
 
-        def theirs(path: Path) -> list[float]:
-            print(path, file=peer.stdin, flush=True)
+        def theirs(path: Path, irises: bool) -> list[float]:
+            print(int(irises), path, file=peer.stdin, flush=True)
             if not (answer := peer.stdout.readline()):
                 raise SystemExit(f"MediaPipe gave no answer. To see why, run: {' '.join(command)}")
             return [float(number) for number in answer.split()]
 
-        for path in CLIPS:
-            ours, other = np.median([(_timed(path), theirs(path)) for _ in range(ROUNDS)], axis=0)
-            cells = [path.name]
+        for model, path in product(("mesh", "accurate"), CLIPS):
+            rounds = [(_timed(path, model), theirs(path, model == "mesh")) for _ in range(ROUNDS)]
+            (ours, other), cells = np.median(rounds, axis=0), [f"`{model}`", path.name]
             for a, b in zip(ours[:2], other[:2], strict=True):
-                cells += [f"{a * 1e3:.2f}", f"{b * 1e3:.2f}", f"{a / b:.2f}"]
+                cells += [f"{a * 1e3:.2f}", f"{b * 1e3:.2f}", f"{b / a:.1f}x"]
             rows.append([*cells, f"{ours[2]:.0%} / {other[2]:.0%}"])
-    header = ["Clip", "Lineament, ms a frame", "MediaPipe", "Ratio"]
-    return Table("video-speed", [*header, "With decoding", "MediaPipe", "Ratio", "Frames with a face"], rows)
+    header = ["Model", "Clip", "ms a frame", "MediaPipe", "Speed"]
+    return Table("video-speed", [*header, "With decoding", "MediaPipe", "Speed", "Frames with a face"], rows)
 
 
 def _first_frame(path: Path) -> np.ndarray:

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from lineament.compute.kernels import clamp, kernel
 from lineament.core.types import Array, Floats
-from lineament.shapes.pose import rotation_angles
+from lineament.shapes.rotations import fit_rotation, rotation_angles
 from tools.engine.head import IDENTITIES, SKIN, Head
 from tools.engine.mesh_points import SURFACE
 
@@ -67,8 +67,8 @@ class HeadFitter:
 
 def _best_view(shape: Floats, points: Floats) -> View:
     centre, middle = shape.mean(0), points.mean(0)
-    left, sizes, right = np.linalg.svd((points - middle).T @ (shape - centre))
-    turn, scale = left @ right, float(sizes.sum() / ((shape - centre) ** 2).sum())
+    turn = fit_rotation(shape, points[None])[0].astype(np.float32)
+    scale = float(((points - middle) @ turn * (shape - centre)).sum() / ((shape - centre) ** 2).sum())
     return View(turn, scale, middle - scale * turn @ centre)
 
 

@@ -37,7 +37,7 @@ def with_measures(model: Model, work: Path) -> Model:
     rows = np.flatnonzero((abs(shards.column("pose")[:, 0]) < 60) & ~shards.held_out())
     rows = np.sort(np.random.default_rng(0).choice(rows, _PICTURES, replace=False))
     found, truth = (
-        facing_forward(own, layout, head_rotations(own, layout))
+        facing_forward(own, np.array(layout.pose.points), head_rotations(own, layout))
         for own in (fitted_points(model, shards, rows), shards.points[rows])
     )
     real, amounts = shards.column("kind")[rows] == REAL, shards.column("expression")[rows]

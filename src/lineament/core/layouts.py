@@ -49,7 +49,7 @@ class Layout:
     irises: tuple[Indices, ...] = ()  # the right, then the left: the centre, then points on the rim
     # Each of the 68 face points as a sum over (point, weight) pairs.
     to_68: tuple[tuple[tuple[int, float], ...], ...] = ()
-    measures: dict[str, Measure] = field(default_factory=dict, hash=False)  # of expressions and gaze
+    measures: dict[str, Measure] = field(default_factory=dict)  # of expressions and gaze
 
     def __post_init__(self) -> None:
         for spec in fields(self):

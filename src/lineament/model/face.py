@@ -44,7 +44,7 @@ class Face:
             raise LineamentError(
                 f'The {self.layout.name} points have no depth. Use a 3-D model, such as "mesh".'
             )
-        return np.column_stack([self.points, self.depths])
+        return np.concatenate([self.points, self.depths[:, None]], axis=1)
 
     @property
     def coordinates(self) -> Floats:

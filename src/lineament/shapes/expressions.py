@@ -1,13 +1,15 @@
 """Expressions and gaze: linear measures of the 3-D shape, once its pose and size are taken away."""
 
 from functools import lru_cache
+from math import atan2, cos, degrees, hypot, nan, radians, sin
 from typing import NamedTuple
 
 import numpy as np
 
+from lineament.compute.kernels import kernel
 from lineament.core.errors import LineamentError
 from lineament.core.layouts import Layout
-from lineament.core.types import Array
+from lineament.core.types import Array, Floats
 from lineament.shapes.pose import head_rotations
 
 EYES = ("eyes_yaw", "eyes_pitch")  # the measures that say where the eyes point within the head, in degrees
@@ -20,13 +22,22 @@ class Gaze(NamedTuple):
     pitch: float
 
 
-def facing_forward(points: Array, layout: Layout, rotations: Array) -> Array:
-    """(N, n, 3) shapes, turned back by their rotations, with the pose's anchors centred and of unit size."""
-    assert layout.pose is not None
-    anchors = points[:, layout.pose.points]
-    centres = anchors.mean(1, keepdims=True)
-    sizes = np.sqrt(((anchors - centres) ** 2).sum(2, keepdims=True).mean(1, keepdims=True))
-    return (points - centres) @ rotations / sizes
+@kernel
+def facing_forward(points: Floats, anchors: Array, rotations: Array) -> Floats:
+    """(N, n, 3) shapes, turned back by their rotations, with the `anchors` centred and of unit size."""
+    out = np.empty_like(points)
+    for i in range(len(points)):
+        x = y = z = squares = 0.0
+        for p in anchors:
+            u, v, w = float(points[i, p, 0]), float(points[i, p, 1]), float(points[i, p, 2])
+            x, y, z, squares = x + u, y + v, z + w, squares + u * u + v * v + w * w
+        x, y, z, m = x / len(anchors), y / len(anchors), z / len(anchors), rotations[i]
+        shrink = 1 / np.sqrt(squares / len(anchors) - x * x - y * y - z * z)
+        for p in range(points.shape[1]):
+            u, v, w = points[i, p, 0] - x, points[i, p, 1] - y, points[i, p, 2] - z
+            for axis in range(3):
+                out[i, p, axis] = (u * m[0, axis] + v * m[1, axis] + w * m[2, axis]) * shrink
+    return out
 
 
 def expressions(points: Array, layout: Layout) -> dict[str, float]:
@@ -37,25 +48,25 @@ def expressions(points: Array, layout: Layout) -> dict[str, float]:
 
 def gaze(points: Array, layout: Layout) -> Gaze:
     values, rotation = _measure(points, layout)
-    yaw, pitch = np.radians([values.get(name, np.nan) for name in EYES])
-    x, y, z = rotation @ [np.sin(yaw) * np.cos(pitch), -np.sin(pitch), -np.cos(yaw) * np.cos(pitch)]
-    return Gaze(*np.degrees([np.arctan2(x, -z), np.arctan2(-y, np.hypot(x, z))]).tolist())
+    yaw, pitch = (radians(values.get(name, nan)) for name in EYES)
+    x, y, z = (rotation @ (sin(yaw) * cos(pitch), -sin(pitch), -cos(yaw) * cos(pitch))).tolist()
+    return Gaze(degrees(atan2(x, -z)), degrees(atan2(-y, hypot(x, z))))
 
 
 def _measure(points: Array, layout: Layout) -> tuple[dict[str, float], Array]:
-    weights, offsets = _weights(layout)
-    rotations = head_rotations(points[None], layout)
-    values = weights @ facing_forward(points[None], layout, rotations).ravel() + offsets
+    anchors, weights, offsets = _weights(layout)
+    points = np.ascontiguousarray(points[None], np.float32)
+    rotations = head_rotations(points, layout)
+    values = weights @ facing_forward(points, anchors, rotations).ravel() + offsets
     return dict(zip(layout.measures, values.tolist(), strict=True)), rotations[0]
 
 
 @lru_cache
-def _weights(layout: Layout) -> tuple[Array, Array]:
-    if not layout.measures:
+def _weights(layout: Layout) -> tuple[Array, Floats, Array]:
+    if not layout.measures or not layout.pose:
         raise LineamentError(f'The {layout.name} points give no expressions or gaze. Use the "mesh" model.')
-    weights = np.zeros((len(layout.measures), len(layout), 3))
+    weights = np.zeros((len(layout.measures), len(layout), 3), np.float32)
     for own, measure in zip(weights, layout.measures.values(), strict=True):
         own[list(measure.points)] = measure.weights
-    return weights.reshape(len(weights), -1), np.array(
-        [measure.offset for measure in layout.measures.values()]
-    )
+    offsets = np.array([measure.offset for measure in layout.measures.values()])
+    return np.array(layout.pose.points), weights.reshape(len(weights), -1), offsets

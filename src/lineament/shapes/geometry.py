@@ -68,17 +68,6 @@ def whole_similarity(source: Array, target: Array) -> tuple[complex, complex]:
     return factor, w.sum() / len(w) - factor * middle
 
 
-def fit_rotation(shape: Array, points: Array, weights: Array | None = None) -> Array:
-    """(N, 3, 3) rotations of a (n, 3) shape onto the known ones of (N, n, 3) points, by Kabsch's method."""
-    known = np.isfinite(points).all(-1, keepdims=True)
-    own = known if weights is None else weights[:, None] * known
-    # Centring one of the two is enough.
-    centred = shape - (own * shape).sum(1, keepdims=True) / (own.sum(1, keepdims=True) + 1e-300)
-    u, values, v = np.linalg.svd(np.where(known, points, 0).mT @ (own * centred))
-    u[..., 2] *= np.linalg.det(u @ v)[:, None]  # never a mirror image
-    return np.where((values[:, 1] > 1e-6 * values[:, 0] + 1e-9)[:, None, None], u @ v, np.nan)
-
-
 def procrustes_mean(shapes: Array) -> Array:
     """The mean of (m, n, 2) shapes, each fitted to the others, at their usual place, size and angle."""
     known = np.isfinite(shapes)

@@ -14,11 +14,10 @@ from lineament.core.errors import LineamentError, require
 from lineament.core.face_names import MIN_POSE_POINTS
 from lineament.core.layouts import Layout
 from lineament.core.types import Array
-from lineament.shapes.geometry import fit_rotation
+from lineament.shapes.rotations import fit_rotation, rotation_angles
 
 _STEPS = 8
 _MAX_STEP = 0.4  # radians; a longer step can overshoot into the view from behind
-_LOCK = 0.3  # below this cosine of the yaw, a nod can hardly be told from a roll
 Triple = tuple[complex, complex, complex]
 
 
@@ -42,9 +41,9 @@ def head_poses(points: Array, layout: Layout) -> Array:
         np.shape(points)[1:] in ((len(layout), 2), (len(layout), 3)),
         f"Give points of shape (N, {len(layout)}, 2 or 3), not {np.shape(points)}.",
     )
+    if points.shape[2] == 3:
+        return np.degrees(rotation_angles(head_rotations(points, layout))) - [0, level, 0]
     own = np.ascontiguousarray(points[:, indices], float)
-    if own.shape[2] == 3:
-        return np.degrees(rotation_angles(_fit_rotations(own, shape, weights))) - [0, level, 0]
     return np.degrees(_fit_views(own.view(complex)[..., 0], shape, weights)) - [0, level, 0]
 
 
@@ -53,7 +52,7 @@ def head_rotations(points: Array, layout: Layout) -> Array:
     indices, shape, weights, _ = _anchors(layout)
     solid = np.shape(points)[1:] == (len(layout), 3)
     require(solid, f"Give 3-D points, as the mesh model has, not {np.shape(points)}.")
-    return _fit_rotations(np.asarray(points[:, indices], float), shape, weights)
+    return fit_rotation(shape, points.take(indices, 1), weights, min(MIN_POSE_POINTS, len(shape)))
 
 
 def has_pose(layout: Layout) -> bool:
@@ -70,25 +69,6 @@ def _anchors(layout: Layout) -> tuple[Array, Array, Array, float]:
         )
     points, rest, weights, level = layout.pose
     return np.array(points), np.array(rest), np.array(weights), level
-
-
-def _fit_rotations(points: Array, shape: Array, weights: Array) -> Array:
-    enough = np.isfinite(points).all(-1).sum(1) >= min(MIN_POSE_POINTS, len(shape))
-    return np.where(enough[:, None, None], fit_rotation(shape, points, weights), np.nan)
-
-
-def rotation_angles(rotations: Array) -> Array:
-    """(N, 3) radians, with the yaw all the way round and the pitch within a quarter turn.
-
-    In full profile a nod and a roll are one motion, and the exact angles swing wildly against each other. So
-    towards it the pitch fades to 0, and the roll takes its part.
-    """
-    x, y, z = rotations[:, 2].T  # the direction of view among the head's axes, which no roll changes
-    trust = np.minimum(abs(z) / (_LOCK * abs(x) + 1e-12), 1)
-    pitch = np.arctan2(-y * np.sign(z), abs(z)) * trust**2 * (3 - 2 * trust)
-    sine, cosine = np.sin(pitch), np.cos(pitch)
-    down = rotations[:, :2, 1].T * cosine + rotations[:, :2, 2].T * sine
-    return np.stack([np.arctan2(x, z * cosine - y * sine), pitch, np.arctan2(-down[0], down[1])], -1)
 
 
 @inner

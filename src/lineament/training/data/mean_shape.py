@@ -6,6 +6,7 @@ import numpy as np
 
 from lineament.core.types import Array, Floats
 from lineament.shapes import geometry
+from lineament.shapes.rotations import fit_rotation
 
 _ENOUGH = 10_000  # shapes for a mean
 
@@ -58,7 +59,7 @@ def _solid(flat: Array, shapes: Array) -> Array:
     whole, centre = shapes[np.isfinite(shapes).all((1, 2))], flat.mean(0)
     whole, mean = whole - whole.mean(1, keepdims=True), flat - centre
     for _ in range(3 if len(whole) and len(flat) > 3 else 0):
-        mean = np.nanmean([mean, *(whole @ geometry.fit_rotation(mean, whole))], axis=0)
+        mean = np.nanmean([mean, *(whole @ fit_rotation(mean, whole))], axis=0)
     return mean + centre
 
 
