@@ -42,7 +42,7 @@ def with_measures(model: Model, work: Path) -> Model:
     )
     real, amounts = shards.column("kind")[rows] == REAL, shards.column("expression")[rows]
     modes = dict(zip(head.expressions.tolist(), amounts.T, strict=True))
-    controls, mirror = np.flatnonzero(model.cascade.basis.max(1) == 1), head.mirror
+    controls, mirror = model.cascade.controls, head.mirror
     y = truth[..., 1].mean(0)
     eyes = np.intersect1d(
         controls,

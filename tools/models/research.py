@@ -57,7 +57,7 @@ def _as_labelled(shards: Shards, faces: Dataset, mesh: Model) -> tuple[Array, Ar
     """The shards' points and frames as 300-W would have them, by a map learned from the mesh on its faces."""
     boxes = np.array([own.box for own in faces.annotations])
     meshes = np.array([mesh.predict(own.image, [own.box])[0].points_3d for own in faces.annotations])
-    controls = np.flatnonzero(mesh.cascade.basis.max(1) == 1)
+    controls = mesh.cascade.controls
 
     def terms(shapes: Array) -> tuple[Array, Array, Array]:
         """The mesh's own 68 points; what their corrections depend on; and each face's size."""

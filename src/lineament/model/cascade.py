@@ -48,6 +48,14 @@ class Cascade(Part):
     def _leaders(self) -> Array:
         return np.argmax(self.basis, axis=1)  # type: ignore[arg-type]
 
+    @property
+    def controls(self) -> Array:
+        """Which of all points the stages move."""
+        own = np.arange(self.starts.shape[1])
+        return (
+            own if self.basis is None else np.argmin((self.basis**2).sum(1)[:, None] - 2 * self.basis, axis=0)
+        )
+
     def run(self, images: Pixels, owners: Array, frames: Array) -> ShapeBatch:
         """Fit an object in each frame. Several starts are combined by their median, as Cao et al. do."""
         count = len(self.starts)
