@@ -78,7 +78,7 @@ def scenes_of(data: Dataset, boxes: Array) -> list[Scene]:
 
 def _find_faces(data: Dataset, images: list[Path], faces: Detector) -> tuple[Array, float]:
     """The face box that holds each object's points, else NaN; and the share in `images` that have one."""
-    members, points = data.by_image(), data.points[..., :2]
+    members, points = data.by_image(), data.points
     found = np.full((len(data), 4), np.nan)
     results = ordered_map(lambda image: search(faces, read_image(image), None, False)[0].boxes, images)
     for image, boxes in zip(images, results, strict=True):
@@ -94,7 +94,7 @@ def _find_faces(data: Dataset, images: list[Path], faces: Detector) -> tuple[Arr
 
 def _one_specimen(data: Dataset, whole: Array) -> bool:
     """Whether the objects are large in their pictures, and at much the same place and size."""
-    shapes = geometry.apply(geometry.invert(geometry.box_frames(whole)), data.points[..., :2])
+    shapes = geometry.apply(geometry.invert(geometry.box_frames(whole)), data.points)
     mean = MeanShape.of(shapes, None)
     frames = mean.frames(shapes, np.tile(np.eye(2, 3), (len(shapes), 1, 1)))
     centres = geometry.apply(frames, mean.points).mean(1)
@@ -106,7 +106,7 @@ def _one_specimen(data: Dataset, whole: Array) -> bool:
 
 def _round_points(data: Dataset, whole: Array) -> Array:
     """Padded boxes round the objects that have the most points; NaN for the others."""
-    tight = geometry.bounding_box(data.points[..., :2]).astype(float)
+    tight = geometry.bounding_box(data.points).astype(float)
     size = geometry.box_size(tight)
     pad = np.where(size > 0, 0.08 * size, 0.06 * geometry.box_size(whole))
     counts = np.isfinite(data.points[..., 0]).sum(1)
@@ -115,7 +115,7 @@ def _round_points(data: Dataset, whole: Array) -> Array:
 
 def _completed(data: Dataset, boxes: Array) -> Array:
     """The boxes, with each missing one put where the others lie round their points."""
-    known, points = np.isfinite(boxes[:, 0]), data.points[..., :2]
+    known, points = np.isfinite(boxes[:, 0]), data.points
     if known.all():
         return boxes
     frames = geometry.box_frames(boxes[known])
