@@ -26,7 +26,7 @@ def turned(yaw, pitch=0, roll=0):
 @pytest.mark.parametrize(("yaw", "pitch"), [(0, 0), (60, 0), (90, 0), (-95, 0), (0, 50)])
 def test_a_head_in_3d_keeps_its_size_and_roll_and_stays_in_the_middle(yaw, pitch, roll):
     face = turned(yaw, pitch, roll)
-    place = Place.of(face.points, face.depths, HEAD, 1)
+    place = Place.of(face.points, face.depths, HEAD, 1).boxed(face.points, HEAD)
     assert place.size == pytest.approx(100, rel=0.01)
     assert np.angle(place.factor, deg=True) == pytest.approx(roll, abs=20)
     inside = (face.points @ [1, 1j] - place.centre) / place.factor

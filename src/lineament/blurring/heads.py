@@ -110,7 +110,7 @@ class HeadFinder:
         frames, chances, sure, fitting = self._search(self.model.detector, pixels, least, turn)
         heads = [Head.at(frame, Evidence(1 + fits)) for frame, fits in zip(frames, fitting, strict=True)]
         small = np.array([head.area for head in heads]) <= _DOUBTFUL_AREA * pixels[..., 0].size
-        return [heads[i] for i in np.flatnonzero(fitting | (sure & (small | (chances >= _CERTAIN))))]
+        return [heads[i] for i in np.flatnonzero(fitting | (sure & small & (chances >= _CERTAIN)))]
 
     def _search(self, detector: Detector, pixels: Pixels, least: float, turn: int) -> tuple[Array, ...]:
         """Each box's frame and chance, whether the detector is sure of it, and whether the points fit it."""

@@ -24,12 +24,14 @@ class Place(NamedTuple):
             shape, mean = shape[known], mean[known]
             mean.flags.writeable = False  # as in a cascade, which saves compiling the kernel again
         a, b, x, y = poses(shape[None], mean, size)[0].tolist()
-        factor = complex(a, b)
-        if depths is None:
-            return cls(factor, complex(x, y))
-        # In profile the points crowd towards the nose, but a cascade learns to start from the box round them.
-        turn = factor / abs(factor)
-        return cls(factor, turn * _middle(shape, turn) - factor * _middle(mean, 1 + 0j))
+        return cls(complex(a, b), complex(x, y))
+
+    def boxed(self, points: Floats, mean: Floats) -> "Place":
+        """In profile 3-D points crowd towards the nose, but a cascade starts from the box round them."""
+        if mean.shape[1] == 2:
+            return self
+        turn = self.factor / self.size
+        return Place(self.factor, turn * _middle(points, turn) - self.factor * _middle(mean, 1 + 0j))
 
     @classmethod
     def at(cls, frame: Array) -> "Place":

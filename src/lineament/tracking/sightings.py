@@ -93,8 +93,10 @@ class View:
         return list(map(self._sighting, self.model.fit_frames(self.pixels, frames, boxes), starts))
 
     def _sighting(self, face: Face, start: Place) -> Sighting:
-        place = Place.of(face.points, face.depths, self.model.cascade.mean, start.size)
-        return Sighting(face, place, appearance(self.pixels, place.frame))
+        mean = self.model.cascade.mean
+        place = Place.of(face.points, face.depths, mean, start.size)
+        # The look is taken where the features are, which a turn moves within the box.
+        return Sighting(face, place.boxed(face.points, mean), appearance(self.pixels, place.frame))
 
     def _improve(self, found: list[Sighting], starts: dict[int, Place]) -> None:
         for i, again in zip(starts, self._fit(list(starts.values())) if starts else (), strict=True):
