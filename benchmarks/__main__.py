@@ -11,6 +11,7 @@ NAMES = (
     "robustness",
     "scores",
     "detection",
+    "everyone",
     "video",
     "expressions",
     "blinks",

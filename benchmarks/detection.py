@@ -20,6 +20,16 @@ class Contender(NamedTuple):
     threshold: float  # its default
     call: Callable[[np.ndarray], object]  # what is timed
 
+    def kept(self, image: np.ndarray) -> np.ndarray:
+        """The boxes that it gives by default."""
+        result = self.scored(image)
+        return result[result[:, 4] >= self.threshold, :4]
+
+    def hits(self, images: list[np.ndarray], boxes: np.ndarray) -> list[bool]:
+        """Whether it finds the one labelled face of each image."""
+        pairs = zip(images, boxes, strict=True)
+        return [geometry.box_hits(self.kept(image), box[None]).any() for image, box in pairs]
+
 
 class Tally(NamedTuple):
     found: np.ndarray  # the best score that hits each face of 40 pixels or more; -inf if none does
@@ -56,7 +66,7 @@ def contenders() -> dict[str, Contender]:
 
     yunet, eager, haar = lineament.YuNet(YUNET), lineament.YuNet(YUNET, 0.3), lineament.ViolaJones()
     return {
-        **{f"Lineament `{name}`": own(lineament.load(name)) for name in MODELS},
+        **{f"Lineament `{name}`": own(lineament.load(name)) for name in dict.fromkeys([*MODELS, "mesh"])},
         "YuNet": Contender(eager.scored, 0.7, yunet),
         "YuNet, half size": Contender(
             lambda i: eager.scored(half(i)) * [2, 2, 2, 2, 1], 0.7, lambda i: yunet(half(i))
@@ -85,18 +95,16 @@ def run() -> list[Table]:
     axes = figure.subplots(
         subplot_kw={"xlabel": "recall", "ylabel": "precision", "xlim": (0.2, 1), "ylim": (0.85, 1.002)}
     )
-    for name, (scored, threshold, _) in everyone.items():
-        tally, labelled = Tally.of([scored(image) for image in scenes], list(truths.values())), []
-        for image, box in zip(indoor.images, indoor.boxes, strict=True):
-            result = scored(image)
-            labelled.append(geometry.box_hits(result[result[:, 4] >= threshold, :4], box[None]).any())
+    for name, contender in everyone.items():
+        tally = Tally.of([contender.scored(image) for image in scenes], list(truths.values()))
+        labelled, threshold = contender.hits(indoor.images, indoor.boxes), contender.threshold
         rows.append(
             [
                 name,
                 f"{np.mean(labelled):.1%}",
                 f"{(tally.found >= threshold).mean():.1%}",
                 f"{(tally.false >= threshold).sum() / len(scenes):.3f}",
-                f"{np.mean([(scored(image)[:, 4] >= threshold).sum() for image in backgrounds]):.2f}",
+                f"{np.mean([len(contender.kept(image)) for image in backgrounds]):.2f}",
                 f"{seconds[name] * 1e3:.2f}",
                 f"{seconds['YuNet'] / seconds[name]:.2f}x",
             ]

@@ -54,6 +54,20 @@ def decode_grid(
     return decode(chosen[:count], frames[:count], aspect)
 
 
+@kernel
+def size_prior(share: float) -> float:
+    """The log odds of a find whose size is that share of the longer side: few places hold a large one."""
+    return np.log(clamp(share * 25, 1 / 4, 1.0) * clamp(share / 0.3, 1.0, 2.5))
+
+
+@kernel
+def size_priors(boxes: Array, longer: int) -> Array:
+    out = np.empty(len(boxes))
+    for i in range(len(boxes)):
+        out[i] = size_prior((boxes[i, 2] - boxes[i, 0] + boxes[i, 3] - boxes[i, 1]) / (2 * longer))
+    return out
+
+
 def suppress(candidates: Array, overlap: float) -> Array:
     """Of (n, 5) boxes and logits, the likeliest first, without those that a likelier one overlaps."""
     ranked = candidates[np.argsort(-candidates[:, 4], kind="stable")]

@@ -11,7 +11,7 @@ from lineament.channels.resampling import as_images, crop_image
 from lineament.core.errors import require
 from lineament.core.parts import Part
 from lineament.core.types import Array, Floats, Pixels
-from lineament.detection.boxes import OUTPUTS, decode, decode_grid, suppress
+from lineament.detection.boxes import OUTPUTS, decode, decode_grid, size_prior, size_priors, suppress
 from lineament.shapes.geometry import box_frames, box_size, compose, similarity
 from lineament.stages.network import Network
 
@@ -25,8 +25,6 @@ _VIEWS = similarity(np.array([1.13, 0.89, 0.89, 1.13]) * np.exp([0.15j, -0.15j, 
 _MIRRORED_VIEWS = _VIEWS * np.array([[1, 1, 1], [-1, 1, 1]] * 2)[:, None]
 _SECOND_LOOK = 1.0  # logits by which a first look may fall short
 _MAX_OBJECTS = 500  # of min_size along a square image's side; the scan's memory grows with its square
-# Sizes as shares of the image's longer side, and their odds; between these they follow a power law.
-_PRIOR = np.log([[1 / 100, 1 / 25, 0.3, 0.75], [1 / 4, 1, 1, 2.5]])
 _SOFTNESS = 2.0  # spreads the chances, so that they still rank faces that are all but certain
 
 
@@ -125,7 +123,7 @@ class Scanner(Part):
             outputs = self.network(orientation_levels(level))
             first = left + scale * (window.width - 1) / 2, top + scale * (window.height - 1) / 2
             size = window.size * scale
-            threshold = float(self.threshold - caution * max(_size_prior(size, pixels), 0))
+            threshold = float(self.threshold - caution * max(size_prior(size / max(pixels.shape)), 0))
             found.append(decode_grid(outputs, threshold, first, STRIDE * scale, size, self.aspect))
         return suppress(np.concatenate(found), 0.55)
 
@@ -194,7 +192,7 @@ class WindowDetector(Detector):
     doubtful: float  # the logit from which a box is offered to the landmarks
     sure: float  # the logit from which it counts whatever they say
     smallest: float = 1 / 50  # of the image's longer side: the default min_size
-    caution: float = 0.0  # the weight of `_size_prior` in the logits
+    caution: float = 0.0  # the weight of `size_prior` in the logits
 
     def __post_init__(self) -> None:
         self.expect(
@@ -224,7 +222,7 @@ class WindowDetector(Detector):
             views = _MIRRORED_VIEWS if self.symmetric else _VIEWS
             frames = compose(box_frames(found[close, :4])[:, None], views).reshape(-1, 2, 3)
             further = self.verifier.look(pixels, frames)[:, 0].reshape(-1, len(views)).mean(1)
-            further = further + self.caution * _size_prior(box_size(found[close]), pixels)
+            further = further + self._priors(pixels, found[close])
             found[close, 4] += (further - found[close, 4]) * 2 / 3
             found = suppress(found[found[:, 4] >= self.doubtful], 0.3)
         return found
@@ -233,13 +231,11 @@ class WindowDetector(Detector):
         if not len(candidates):
             return candidates
         found = self.verifier.judge(pixels, candidates, self.scanner.aspect, mirror)
-        found[:, 4] += self.caution * _size_prior(box_size(found), pixels)
+        found[:, 4] += self._priors(pixels, found)
         return found
 
-
-def _size_prior(sizes: Array | float, pixels: Pixels) -> Array:
-    """An image has many places for a small object and few for a large one, which weighs what is found."""
-    return np.interp(np.log(sizes / max(pixels.shape)), *_PRIOR)
+    def _priors(self, pixels: Pixels, found: Array) -> Array:
+        return self.caution * size_priors(found, max(pixels.shape))
 
 
 def _check_network(owner: Part, window: Window, network: Network) -> None:

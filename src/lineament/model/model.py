@@ -67,7 +67,7 @@ class Model(Part):
         """Find faces and fit them, the best score first.
 
         `min_size` is the smallest box to look for, as the mean of width and height in pixels: by default 32,
-        or a fiftieth of the longer side if that is more. `all_rotations` also finds faces that lie on their
+        or a hundredth of the longer side if that is more. `all_rotations` also finds faces that lie on their
         side or upside down, at about ten times the cost.
         """
         valid = max_faces is None or (isinstance(max_faces, Integral) and max_faces >= 0)
