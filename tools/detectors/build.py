@@ -36,7 +36,8 @@ def open_detector(work: Path) -> dict[str, Any]:
     """{"detector", "about"}, from sources that allow commercial use and from nothing else."""
     file = work / "detectors/open.safetensors"
     if not file.exists():
-        detector = calibrated(_second(work), portraits.backgrounds(work)[1])
+        # These photographs show few people, round whom most mistakes lie, so they may give hardly any.
+        detector = calibrated(_second(work), portraits.backgrounds(work)[1], false=0.02)
         _write(file, detector, _open_sources(work))
     return read_parts(file)
 
@@ -55,7 +56,7 @@ def research_detector(data: Path, work: Path) -> dict[str, Any]:
             8,
         )
         sources = _open_sources(work) | {"WIDER FACE", "LFW", "300-W", "YuNet", "ImageNet"}
-        _write(file, calibrated(detector, held_out), sources)
+        _write(file, calibrated(detector, held_out, false=0.08), sources)
     return read_parts(file)
 
 

@@ -12,13 +12,13 @@ from lineament.detection.detector import WindowDetector
 from lineament.shapes.geometry import box_overlap, box_size
 from lineament.training.detection.patches import Scene
 
-# For each megapixel: the candidates that there is time to verify, and the false faces that may be sure.
-CANDIDATES, FALSE = 110, 0.1
+_CANDIDATES = 80  # in a megapixel, which there is time to verify
 _DOUBT = 1.0  # logits below `sure` from which the landmarks decide
 _ZOOMS = (0.85, 1, 1.2, 1.45)  # each copy makes other mistakes, which steadies a count of so few
 
 
-def calibrated(detector: WindowDetector, scenes: Sequence[Scene]) -> WindowDetector:
+def calibrated(detector: WindowDetector, scenes: Sequence[Scene], false: float) -> WindowDetector:
+    """With `false` sure mistakes in a megapixel."""
     copies = [copy for scene in scenes for copy in _copies(scene)]
     megapixels = sum(pixels.size for pixels, _ in copies) / 1e6
 
@@ -30,9 +30,11 @@ def calibrated(detector: WindowDetector, scenes: Sequence[Scene]) -> WindowDetec
         return round(float(np.sort(np.concatenate(wrong))[::-1][int(allowed * megapixels)]), 2)
 
     eager = replace(detector.scanner, threshold=-2)
-    scanner = replace(eager, threshold=bound((eager.propose(pixels, 32) for pixels, _ in copies), CANDIDATES))
+    scanner = replace(
+        eager, threshold=bound((eager.propose(pixels, 32) for pixels, _ in copies), _CANDIDATES)
+    )
     lenient = replace(detector, scanner=scanner, doubtful=-3, sure=2)
-    sure = bound((lenient.score(pixels, 32) for pixels, _ in copies), FALSE)
+    sure = bound((lenient.score(pixels, 32) for pixels, _ in copies), false)
     return replace(lenient, doubtful=sure - _DOUBT, sure=sure)
 
 
