@@ -39,5 +39,7 @@ def test_a_small_face_needs_more_evidence_down_to_a_hundredth(detector, portrait
 
 def test_a_face_that_fills_the_image_needs_less(detector, portrait):
     pixels = read_image(portrait[110:330, 170:365])
-    plain, bold = (replace(detector, caution=c, sure=-9).score(pixels, 32)[0] for c in (0, 1))
+    # With no threshold in the way, both judge the same candidates.
+    eager = replace(detector, scanner=replace(detector.scanner, threshold=-99), doubtful=-99, sure=-99)
+    plain, bold = (replace(eager, caution=c).score(pixels, 150)[0] for c in (0, 1))
     assert bold[4] - plain[4] == pytest.approx(np.log(2.5), abs=0.3)
