@@ -20,6 +20,7 @@ NAMES = (
     "calls",
     "readers",
     "own_points",
+    "mouse",
     "filters",
     "training",
 )

@@ -13,6 +13,9 @@ def train(
     out: Annotated[Path, typer.Option(help="The model file to write.")],
     recipe: Annotated[str, typer.Option(help="accurate, fast, mesh, esr, cfc, or a TOML file.")] = "accurate",
     seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = 0,
+    rotation: Annotated[
+        str | None, typer.Option(help="any, if objects lie at any angle, or upright. Default: by the labels.")
+    ] = None,
     skip_absent: Annotated[bool, typer.Option(help="Leave out entries whose image is absent.")] = False,
     overwrite: Annotated[
         bool, typer.Option(help="Replace an existing file, once training has succeeded.")
@@ -27,6 +30,6 @@ def train(
     with claiming(out, overwrite=overwrite, inputs=[*data, recipe]):
         labelled = read_dataset(data, skip_absent=skip_absent)
         spare_inputs([out], input_files(labelled))
-        train_model(labelled, recipe, seed, checkpoint=checkpoint).save(out)
+        train_model(labelled, recipe, seed, rotation=rotation, checkpoint=checkpoint).save(out)
         checkpoint.unlink()
     typer.echo(f"Wrote {out}")

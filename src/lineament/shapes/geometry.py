@@ -41,6 +41,11 @@ def as_complex(points: Array) -> Array:
     return points[..., 0] + 1j * points[..., 1]
 
 
+def turns(transforms: Array) -> Array:
+    """The rotation of each similarity, as a complex number of length 1."""
+    return np.exp(1j * np.angle(as_complex(transforms[..., 0])))
+
+
 def fit_similarity(source: Array, target: Array) -> Array:
     """The least-squares similarity from `source` to `target`, over the points that both have."""
     z, w = np.broadcast_arrays(as_complex(source), as_complex(target))

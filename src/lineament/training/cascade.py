@@ -15,6 +15,7 @@ from lineament.model.cascade import Cascade
 from lineament.model.confidence import Confidence
 from lineament.shapes import geometry, metrics
 from lineament.stages.stage import ShapeBatch, run_stages
+from lineament.training import turning
 from lineament.training.data.controls import choose_controls
 from lineament.training.data.samples import BATCH, Samples
 from lineament.training.data.sources import Sources
@@ -24,7 +25,10 @@ from lineament.training.state import TrainingState
 
 
 class CascadeTraining:
-    """`held_out` are objects of the sources. Each stage learns from `rehearsal` first, if there is one."""
+    """`held_out` are objects of the sources. Each stage learns from `rehearsal` first, if there is one.
+
+    With `coarse` sources of the same objects, stages that find the angle go before the recipe's.
+    """
 
     def __init__(
         self,
@@ -34,12 +38,14 @@ class CascadeTraining:
         plan: Recipe,
         seed: int,
         rehearsal: Sources | None = None,
+        coarse: Sources | None = None,
     ) -> None:
         kept = np.setdiff1d(sources.objects, held_out)
         self.plan, self.basis = plan, None
         if 0 < plan.rank < len(layout):
             points, self.basis, layout = choose_controls(sources.points[kept], layout, plan.rank)
             sources, rehearsal = sources.narrowed(points), rehearsal and rehearsal.narrowed(points)
+            coarse = coarse and coarse.narrowed(points)
         samples = Samples(sources.subset(kept), layout, plan.samples)
         for position, stage in enumerate(plan.stages):
             advice = f"{stage.kind} stages cannot place points in 3-D. Use another recipe, or leave z out."
@@ -52,9 +58,18 @@ class CascadeTraining:
         )
         self.state = TrainingState(samples, seed, effort=plan.effort, rehearsal=before)
         self.held_out = sources.subset(held_out)
+        self._parts = [("stage", self.state, plan.stages)]
+        self._coarse = None
+        if coarse:
+            settings = turning.coarse_samples(plan.samples)
+            self._coarse = TrainingState(
+                Samples(coarse.subset(kept), layout, settings), seed, effort=plan.effort
+            )
+            self._parts.insert(0, ("turning stage", self._coarse, turning.STAGES))
 
     def effort(self) -> float:
-        return sum(self._scaled(stage.effort()) for stage in (*self.plan.stages, self.plan.confidence))
+        stages = [stage for *_, own in self._parts for stage in own]
+        return sum(self._scaled(stage.effort()) for stage in (*stages, self.plan.confidence))
 
     def fingerprint(self) -> str:
         """Of the data, the seed and all settings that every stage depends on."""
@@ -74,28 +89,28 @@ class CascadeTraining:
 
         def step(name: str, settings: Any, effort: float, work: Callable[[], Any]) -> Any:
             def reporting(report: Report) -> Any:
-                state.report = report
+                for _, own, _ in self._parts:
+                    own.report = report
                 return work()
 
             journal.depend_on(settings)
             return journal.step(name, self._scaled(effort), reporting)
 
-        for position, stage in enumerate(plan.stages, 1):
-            name = f"stage {position} of {len(plan.stages)}, {stage.kind}"
-            state.stages.append(
-                step(name, plan.stages[:position], stage.effort(), partial(stage.train, state))
-            )
+        for title, own, trainers in self._parts:
+            for position, stage in enumerate(trainers, 1):
+                name = f"{title} {position} of {len(trainers)}, {stage.kind}"
+                own.stages.append(step(name, trainers[:position], stage.effort(), partial(stage.train, own)))
         learn = partial(plan.confidence.learn, state, self.held_out)
         confidence = step("confidence", (plan.stages, plan.confidence), plan.confidence.effort(), learn)
         others = state.samples.true_shapes(plan.starts - 1, state.rng())
         starts = np.concatenate([state.samples.sources.mean.points[None], others])
-        cascade = Cascade(starts, aspect, from_detector.astype(np.float32), tuple(state.stages), self.basis)
-        return cascade, confidence
+        stages = tuple(stage for _, own, _ in self._parts for stage in own.stages)
+        return Cascade(starts, aspect, from_detector.astype(np.float32), stages, self.basis), confidence
 
     def held_out_errors(self) -> dict[str, Any]:
         held_out, layout, found = self.held_out, self.state.samples.layout, []
         for objects in np.array_split(held_out.objects, len(held_out) // BATCH + 1):
-            images, frames = held_out.pictures(objects), held_out.frames[objects, -1]
+            images, frames = held_out.pictures(objects), self._first_frames(objects)
             estimate = ShapeBatch.start(images, np.arange(len(objects)), frames, held_out.mean.points)
             points = run_stages(self.state.stages, estimate).points()
             found.append(
@@ -108,6 +123,19 @@ class CascadeTraining:
         distances = metrics.point_distances(np.concatenate(found)[..., :2], truth[..., :2])
         errors = distances / metrics.object_sizes(truth, layout, name, boxes)[:, None]
         return {"objects": len(truth), "normaliser": name, "mean_error": metrics.mean_error(errors)}
+
+    def _first_frames(self, objects: Array) -> Array:
+        """Where held-out objects start: at their boxes, or where the turning stages get to from any angle."""
+        frames = self.held_out.frames[objects, -1]
+        if not self._coarse:
+            return frames
+        sources = self._coarse.samples.sources
+        mean, boxes = sources.mean, sources.frames[objects, 0]
+        turned = geometry.compose(boxes, geometry.similarity(np.exp(1j * objects)))
+        start = ShapeBatch.start(sources.pictures(objects), np.arange(len(objects)), turned, mean.points)
+        found = mean.frames(run_stages(self._coarse.stages, start).points(), boxes)
+        true = mean.frames(sources.points[objects], boxes)
+        return geometry.compose(frames, geometry.compose(geometry.invert(true), found))
 
     def _scaled(self, effort: float) -> float:
         return effort * self.state.scaled(1000) / 1000

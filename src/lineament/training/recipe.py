@@ -4,7 +4,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import structs
 
@@ -35,17 +35,18 @@ class Recipe(Settings, frozen=True):
     held_out: Annotated[float, within(0.001, 0.5)] = 0.05
     rank: Annotated[int, within(0, 2000)] = 0
     starts: Annotated[int, within(1, 100)] = 1
+    rotation: Literal["auto", "any", "upright"] = "auto"
     samples: SampleSettings = SampleSettings()
     detector: DetectorSettings = DetectorSettings()
     confidence: ConfidenceTrainer = ConfidenceTrainer()
     stages: tuple[Trainer, ...] = ()
 
 
-def read_recipe(recipe: RecipeLike) -> tuple[Recipe, dict[str, Any]]:
+def read_recipe(recipe: RecipeLike, **changes: Any) -> tuple[Recipe, dict[str, Any]]:
     """A bundled recipe's name, a TOML file or such a file's table; and that table with its base filled in."""
     name = "the recipe" if isinstance(recipe, Mapping) else f"recipe {recipe}"
     try:
-        table = _table(recipe)
+        table = _table(recipe) | changes
         plan = _read(Recipe, table)
         require(
             plan.stages[0].kind in CROPS, "The first stage must be a crop or a box, which the others read."

@@ -6,6 +6,7 @@ from numbers import Integral
 from pathlib import Path
 
 import numpy as np
+from msgspec import structs
 from threadpoolctl import threadpool_limits
 
 from lineament.core.errors import require
@@ -18,6 +19,7 @@ from lineament.detection.detector import Detector, WholeImage
 from lineament.model.loading import load
 from lineament.model.model import Model
 from lineament.shapes import geometry, metrics
+from lineament.training import turning
 from lineament.training.cascade import CascadeTraining
 from lineament.training.data.mean_shape import MeanShape
 from lineament.training.data.sources import Sources, centre_depths, cut_sources
@@ -37,18 +39,20 @@ def train(
     recipe: RecipeLike = "accurate",
     seed: int = 0,
     *,
+    rotation: str | None = None,
     progress: bool = True,
     checkpoint: PathLike | None = None,
 ) -> Model:
     """Train a model on a data set, or on whatever read_dataset reads.
 
     The same data, recipe and seed give the same model on any number of threads. Finished stages are kept
-    in the file `checkpoint`, from which an interrupted run resumes.
+    in the file `checkpoint`, from which an interrupted run resumes. `rotation` is "any" or "upright"; by
+    default the labels tell.
     """
     require(
         isinstance(seed, Integral) and seed >= 0, f"The seed is {seed!r}; give a whole number, 0 or more."
     )
-    plan, table = read_recipe(recipe)
+    plan, table = read_recipe(recipe, **({"rotation": rotation} if rotation else {}))
     data = check_dataset(data if isinstance(data, Dataset) else read_dataset(data))
     journal = Journal(progress)
     for note in data.notes:
@@ -56,12 +60,14 @@ def train(
     # BLAS would split its sums by the number of threads; the work is shared out in fixed batches instead.
     with threadpool_limits(1):
         data = _trainable(data, journal)
+        plan = _with_rotation(plan, data, journal)
+        turns = plan.rotation == "any"
         faces = load("mesh").detector  # the open one, so that the model is its trainer's to use
-        choice = choose(data, plan.detector.kind, faces)
+        choice = choose(data, plan.detector.kind, faces, turns)
         journal.say(f"{len(data)} objects of {len(data.layout)} points. Detection will use {choice.reason}.")
-        training = CascadeTraining(
-            *cut_for(data, plan, choice.boxes, int(seed)), data.layout, plan, int(seed)
-        )
+        sources, held_out = cut_for(data, plan, choice.boxes, int(seed))
+        coarse = turning.coarse_sources(data, choice.boxes, sources.mean, int(seed)) if turns else None
+        training = CascadeTraining(sources, held_out, data.layout, plan, int(seed), coarse=coarse)
         effort = training.effort() + sum(_DETECTOR_EFFORT.values()) * (choice.kind == "train")
         with journal.running(effort, Path(checkpoint) if checkpoint else None, training.fingerprint()):
             cascade, confidence = training.run(
@@ -81,6 +87,7 @@ def train(
             "name": "custom" if isinstance(recipe, Mapping) else Path(recipe).stem,
             "seed": int(seed),
             **table,
+            **({"rotation": "any"} if turns else {}),
         },
         "held_out": errors,
         "landmarks": {
@@ -114,6 +121,15 @@ def _trainable(data: Dataset, journal: Journal) -> Dataset:
     return data
 
 
+def _with_rotation(plan: Recipe, data: Dataset, journal: Journal) -> Recipe:
+    """With "auto" settled, and the detector set to match."""
+    if plan.rotation == "upright" or (plan.rotation == "auto" and not turning.turns_freely(data)):
+        return plan
+    require(len(data.layout) > 1, "One point has no angle. Label a second, or leave out the rotation.")
+    journal.say("The model will know these objects at any angle.")
+    return structs.replace(plan, rotation="any", detector=structs.replace(plan.detector, roll=180.0))
+
+
 def cut_for(data: Dataset, plan: Recipe, boxes: Array, seed: int) -> tuple[Sources, Array]:
     """Sources as fine as the recipe needs, and the objects among them that are to be held out."""
     images = list(data.by_image().values())
@@ -123,9 +139,11 @@ def cut_for(data: Dataset, plan: Recipe, boxes: Array, seed: int) -> tuple[Sourc
     )
     kept = np.setdiff1d(np.arange(len(data)), held)
     in_box = geometry.apply(geometry.invert(geometry.box_frames(boxes[:, 0])), centre_depths(data.points))
-    mean = MeanShape.of(in_box[kept], data.layout.mirror if plan.samples.alter else None)
+    mirror, turns = data.layout.mirror if plan.samples.alter else None, plan.rotation == "any"
+    mean = MeanShape.of(in_box[kept], mirror)
+    mean = turning.stood_up(mean, mirror) if turns else mean
     size = _OVERSAMPLING * max(stage.resolution(mean) for stage in plan.stages)
-    return cut_sources(data, boxes, mean, size, seed), held
+    return cut_sources(data, boxes, mean, size, seed, aligned=turns), held
 
 
 def _train_detector(data: Dataset, plan: Recipe, choice: Choice, seed: int, journal: Journal) -> Detector:

@@ -62,15 +62,27 @@ def centre_depths(points: Array) -> Array:
     return points
 
 
-def cut_sources(data: Dataset, boxes: Array, mean: MeanShape, size: float, seed: int) -> Sources:
-    """`boxes` is (objects, kinds of box, 4). Each photograph is decoded once and let go."""
+def cut_sources(
+    data: Dataset,
+    boxes: Array,
+    mean: MeanShape,
+    size: float,
+    seed: int,
+    margin: float = MARGIN,
+    aligned: bool = False,
+) -> Sources:
+    """`boxes` is (objects, kinds of box, 4). Each photograph is decoded once and let go.
+
+    If `aligned`, starts stray from the object itself, since earlier stages have found its place and angle.
+    """
     by_image, points = data.by_image(), centre_depths(data.points)
     box_frames = geometry.box_frames(boxes.reshape(-1, 4)).reshape(len(data), -1, 2, 3)
     own_frames = mean.frames(points, box_frames[:, 0])
+    box_frames = own_frames[:, None] if aligned else box_frames
     # The first crop is cut round the box, so the margin must reach as far as boxes usually stray.
     starts = geometry.apply(geometry.compose(geometry.invert(own_frames)[:, None], box_frames), mean.points)
     stray = abs(geometry.bounding_box(starts) - geometry.bounding_box(mean.points)).max(-1) / mean.size
-    margin = MARGIN + np.clip(np.quantile(stray, 0.9) - 0.2, 0, 0.6)
+    margin = max(margin, MARGIN + np.clip(np.quantile(stray, 0.9) - 0.2, 0, 0.6))
     reference, height, width = mean.framed(size, margin)
     scale = size / mean.size
     from_patch = geometry.similarity(1 / scale, geometry.as_complex(mean.points[0] - reference[0] / scale))

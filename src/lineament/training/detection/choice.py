@@ -29,7 +29,7 @@ class Choice:
     from_detector: Array  # see Cascade
 
 
-def choose(data: Dataset, kind: str, faces: Detector) -> Choice:
+def choose(data: Dataset, kind: str, faces: Detector, turning: bool = False) -> Choice:
     """`kind` "auto" takes the first that suits: the face detector, the whole image, a detector of its own."""
     data = data.flattened()
     given = np.array([annotation.box or (np.nan,) * 4 for annotation in data.annotations], float)
@@ -62,7 +62,8 @@ def choose(data: Dataset, kind: str, faces: Detector) -> Choice:
         adapted = geometry.frame_boxes(geometry.compose(geometry.box_frames(whole), relation), 1)
         return Choice("whole", reason, np.stack([boxes, adapted], axis=1), relation)
     boxes = _completed(data, given if has_boxes else _round_points(data, whole))
-    return Choice("train", "a detector trained for these objects", boxes[:, None], same)
+    kinds = [_completed(data, _round_any_angle(data)), boxes] if turning else [boxes]
+    return Choice("train", "a detector trained for these objects", np.stack(kinds, axis=1), same)
 
 
 def scenes_of(data: Dataset, boxes: Array) -> list[Scene]:
@@ -109,8 +110,23 @@ def _round_points(data: Dataset, whole: Array) -> Array:
     tight = geometry.bounding_box(data.points).astype(float)
     size = geometry.box_size(tight)
     pad = np.where(size > 0, 0.08 * size, 0.06 * geometry.box_size(whole))
+    return _of_fullest(data, tight + pad[:, None] * [-1, -1, 1, 1])
+
+
+def _round_any_angle(data: Dataset) -> Array:
+    """Squares that hold the points however the object turns about their centre."""
+    turns = np.exp(1j * np.linspace(0, np.pi / 2, 6, endpoint=False))
+    turned = (geometry.bounding_box(geometry.apply(geometry.similarity(t), data.points)) for t in turns)
+    centres = np.mean([geometry.as_complex(geometry.box_centre(b)) for b in turned] / turns[:, None], axis=0)
+    reach = np.nanmax(abs(geometry.as_complex(data.points) - centres[:, None]), axis=1)
+    return _of_fullest(
+        data, geometry.frame_boxes(geometry.similarity(2.3 * np.maximum(reach, 1), centres), 1)
+    )
+
+
+def _of_fullest(data: Dataset, boxes: Array) -> Array:
     counts = np.isfinite(data.points[..., 0]).sum(1)
-    return np.where((counts >= np.median(counts))[:, None], tight + pad[:, None] * [-1, -1, 1, 1], np.nan)
+    return np.where((counts >= np.median(counts))[:, None], boxes, np.nan)
 
 
 def _completed(data: Dataset, boxes: Array) -> Array:
