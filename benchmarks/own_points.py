@@ -1,4 +1,4 @@
-"""Points that are not faces: fly wings beside dlib, and a detector trained for wings in clutter."""
+"""Users' own points: fly wings beside dlib, wings in clutter, and training on a few labels."""
 
 import time
 from dataclasses import replace
@@ -18,7 +18,7 @@ from lineament.shapes import geometry, metrics
 
 def run() -> list[Table]:
     wings = lineament.read_dataset(next((DATA / "wings").glob("*.tps")))
-    return [cross_validated(wings), in_clutter(wings)]
+    return [cross_validated(wings), in_clutter(wings), from_ten(wings), from_a_model()]
 
 
 def cross_validated(wings: lineament.Dataset) -> Table:
@@ -37,6 +37,29 @@ def cross_validated(wings: lineament.Dataset) -> Table:
         [name, f"{np.concatenate(errors[name]).mean():.2%}", f"{max(seconds[name]):.0f}"] for name in errors
     ]
     return Table("wings", ["", "Mean error, of the wing's length", "Seconds for the slowest fold"], rows)
+
+
+def from_ten(wings: lineament.Dataset) -> Table:
+    errors = []
+    for training, held_out in wings.folds(5):
+        model = lineament.train(
+            training.subset(np.linspace(0, len(training) - 1, 10).astype(int)), progress=False
+        )
+        errors.append(lineament.evaluate(model, held_out, normaliser="length").errors)
+    row = [f"{np.concatenate(errors).mean():.2%}", f"{max(own.mean() for own in errors):.2%}"]
+    return Table("ten-wings", ["Mean error, of the wing's length", "In the worst fold"], [row])
+
+
+def from_a_model() -> Table:
+    """BioID's 20 points, which no bundled model has, from 30 faces of its first half."""
+    data = lineament.read_dataset(DATA / "bioid")
+    few, test = data.subset(range(0, 750, 25)), data.subset(range(760, len(data)))
+    errors = {
+        name: lineament.evaluate(lineament.train(few, start=start, progress=False), test).mean_error
+        for name, start in (("Nothing", None), ("`accurate`", "accurate"), ("`fast`", "fast"))
+    }
+    rows = [[name, f"{error:.2%}", f"{error / errors['Nothing']:.2f}"] for name, error in errors.items()]
+    return Table("from", ["Starting from", "Mean error", "Ratio"], rows)
 
 
 def whole_images(data: lineament.Dataset) -> tuple[list[np.ndarray], np.ndarray]:

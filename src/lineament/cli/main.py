@@ -15,6 +15,7 @@ from lineament.cli.demo import demo
 from lineament.cli.detect import detect
 from lineament.cli.evaluate import evaluate
 from lineament.cli.info import info
+from lineament.cli.suggest import suggest
 from lineament.cli.track import track
 from lineament.cli.train import train
 from lineament.cli.warm import warm
@@ -26,7 +27,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, detect, track, blur, train, evaluate, convert, info, warm):
+for command in (demo, detect, track, blur, train, suggest, evaluate, convert, info, warm):
     app.command()(command)
 
 

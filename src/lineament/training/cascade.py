@@ -10,10 +10,13 @@ import numpy as np
 
 from lineament.core.errors import require
 from lineament.core.layouts import Layout
+from lineament.core.parts import Part, walk
 from lineament.core.types import Array
 from lineament.model.cascade import Cascade
 from lineament.model.confidence import Confidence
+from lineament.model.model import Model
 from lineament.shapes import geometry, metrics
+from lineament.stages.histogram import SiteNetwork
 from lineament.stages.stage import ShapeBatch, run_stages
 from lineament.training import turning
 from lineament.training.data.controls import choose_controls
@@ -21,7 +24,8 @@ from lineament.training.data.samples import BATCH, Samples
 from lineament.training.data.sources import Sources
 from lineament.training.journal import Journal, Report
 from lineament.training.recipe import Recipe
-from lineament.training.state import TrainingState
+from lineament.training.state import Trainer, TrainingState
+from lineament.training.trainers.histogram import SiteNetworkTrainer
 
 
 class CascadeTraining:
@@ -67,6 +71,15 @@ class CascadeTraining:
             )
             self._parts.insert(0, ("turning stage", self._coarse, turning.STAGES))
 
+    def go_on_from(self, start: Model) -> None:
+        """A model of the same points and stages, whose networks training then starts with."""
+        left = [*start.cascade.stages, start.confidence]
+        for _, state, trainers in self._parts:
+            state.inherited, left = left, left[len(trainers) :]
+            own = [*trainers, self.plan.confidence][: len(trainers) + (state is self.state)]
+            fits = len(left) >= 1 and all(map(_continues, own, state.inherited))
+            require(fits, "The starting model's stages are not those of its recipe. Train without it.")
+
     def effort(self) -> float:
         stages = [stage for *_, own in self._parts for stage in own]
         return sum(self._scaled(stage.effort()) for stage in (*stages, self.plan.confidence))
@@ -82,6 +95,8 @@ class CascadeTraining:
                 digest.update(np.ascontiguousarray(0 if array is None else array).data)
             for rows in np.array_split(own.objects, len(own) // 1000 + 1):
                 digest.update(own.pictures(rows).data)
+        for part in walk(tuple(state.inherited)):
+            digest.update(part.data if isinstance(part, np.ndarray) else b"")
         return digest.hexdigest()
 
     def run(self, journal: Journal, aspect: float, from_detector: Array) -> tuple[Cascade, Confidence]:
@@ -139,3 +154,12 @@ class CascadeTraining:
 
     def _scaled(self, effort: float) -> float:
         return effort * self.state.scaled(1000) / 1000
+
+
+def _continues(trainer: Trainer, part: Part) -> bool:
+    """Whether the trainer's network, if it has one, has the layers of the part's."""
+    if not isinstance(trainer, SiteNetworkTrainer):
+        return True
+    networks = [own.network for own in walk(part) if isinstance(own, SiteNetwork)]
+    widths = [[layer.bias.shape[1] for layer in network.layers[:-1]] for network in networks]
+    return part.kind == trainer.kind and widths == [[trainer.local, *trainer.hidden]]

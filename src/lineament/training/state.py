@@ -1,14 +1,16 @@
 """The state of training: the stages trained so far, and the samples as those stages leave them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, TypeVar
 
 import numpy as np
 
 from lineament.compute.threads import ordered_map
+from lineament.core.parts import Part, walk
 from lineament.core.types import Floats
 from lineament.stages.crop import Crop
+from lineament.stages.histogram import SiteNetwork
 from lineament.stages.stage import ShapeBatch, Stage, run_stages
 from lineament.training.data.mean_shape import MeanShape
 from lineament.training.data.samples import BATCH, Batch, Samples
@@ -26,6 +28,7 @@ class TrainingState:
     report: Callable[[float], None] = lambda fraction: None  # how far the current stage has come
     effort: float = 1.0  # multiplies every number of samples
     rehearsal: Samples | None = None  # more, but less exact, and so learned from first
+    inherited: Sequence[Part] = ()  # to go on from: a part for each stage, then for the confidence
     _reached: dict[int, tuple[int, ShapeBatch]] = field(default_factory=dict)
 
     @property
@@ -38,6 +41,12 @@ class TrainingState:
         """The object's size in the current crop's pixels; before any crop, in the unit box."""
         zooms = [stage.zoom for stage in self.stages if isinstance(stage, Crop)]
         return self.samples.sources.mean.size / float(np.prod(zooms))
+
+    @property
+    def forerunner(self) -> SiteNetwork | None:
+        """The network that the one now in training goes on from."""
+        parts = walk(tuple(self.inherited[len(self.stages) :][:1]))
+        return next((part for part in parts if isinstance(part, SiteNetwork)), None)
 
     def rng(self, *key: int) -> np.random.Generator:
         """Random numbers that depend on the seed, the stage and `key`, and not on threads or on resuming."""

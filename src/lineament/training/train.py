@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec import structs
@@ -19,10 +20,12 @@ from lineament.detection.detector import Detector, WholeImage
 from lineament.model.loading import load
 from lineament.model.model import Model
 from lineament.shapes import geometry, metrics
-from lineament.training import turning
+from lineament.training import continuing, turning
 from lineament.training.cascade import CascadeTraining
+from lineament.training.continuing import OWN_TERMS
 from lineament.training.data.mean_shape import MeanShape
 from lineament.training.data.sources import Sources, centre_depths, cut_sources
+from lineament.training.derived import derive
 from lineament.training.detection.choice import Choice, choose, scenes_of
 from lineament.training.detection.patches import usual_aspect
 from lineament.training.detection.train import DetectorTraining
@@ -31,14 +34,14 @@ from lineament.training.recipe import Recipe, RecipeLike, read_recipe
 
 _OVERSAMPLING = 1.25  # of the sources against the finest crop, since each warp blurs a little
 _DETECTOR_EFFORT = {"scanner": 15, "verifier": 30}
-OWN_TERMS = "Those of the data that it was trained on."
 
 
 def train(
     data: Dataset | PathLike,
-    recipe: RecipeLike = "accurate",
+    recipe: RecipeLike | None = None,
     seed: int = 0,
     *,
+    start: Model | PathLike | None = None,
     rotation: str | None = None,
     progress: bool = True,
     checkpoint: PathLike | None = None,
@@ -47,12 +50,14 @@ def train(
 
     The same data, recipe and seed give the same model on any number of threads. Finished stages are kept
     in the file `checkpoint`, from which an interrupted run resumes. `rotation` is "any" or "upright"; by
-    default the labels tell.
+    default the labels tell. `start` is a model to go on from. The default recipe is "accurate".
     """
     require(
         isinstance(seed, Integral) and seed >= 0, f"The seed is {seed!r}; give a whole number, 0 or more."
     )
-    plan, table = read_recipe(recipe, **({"rotation": rotation} if rotation else {}))
+    changes: dict[str, Any] = {"rotation": rotation} if rotation else {}
+    plan, table = read_recipe("accurate" if recipe is None else recipe, **changes)
+    start = start if start is None or isinstance(start, Model) else load(start)
     data = check_dataset(data if isinstance(data, Dataset) else read_dataset(data))
     journal = Journal(progress)
     for note in data.notes:
@@ -60,14 +65,41 @@ def train(
     # BLAS would split its sums by the number of threads; the work is shared out in fixed batches instead.
     with threadpool_limits(1):
         data = _trainable(data, journal)
+        source = f"{len(data)} objects from {Path(data.source).name or 'a data set'}"
+        facts = continuing.landmark_facts(source, start)
+        if start and not continuing.has_points_of(data, start):
+            require(
+                recipe is None and not rotation,
+                "New points use the starting model's stages as they are. Give no recipe or rotation.",
+            )
+            cascade, errors = derive(data, start)
+            journal.say(f"The points are derived from the starting model's. {_outcome(errors)}")
+            return replace(
+                start,
+                layout=data.layout,
+                cascade=cascade,
+                about={**start.about, "held_out": errors, "landmarks": facts},
+            )
+        if start:
+            own = continuing.recipe_of(start)
+            fixed = {"stages": own["stages"], "confidence": own.get("confidence", {}), "rank": 0}
+            plan, table = read_recipe(own | (table if recipe else changes) | fixed)
+            data = continuing.in_boxes_of(data, start)
         plan = _with_rotation(plan, data, journal)
         turns = plan.rotation == "any"
+        if start:
+            require(
+                turns == (own.get("rotation") == "any"),
+                "Of the starting model and the new one, only one is for any angle. Train without it.",
+            )
         faces = load("mesh").detector  # the open one, so that the model is its trainer's to use
         choice = choose(data, plan.detector.kind, faces, turns)
         journal.say(f"{len(data)} objects of {len(data.layout)} points. Detection will use {choice.reason}.")
-        sources, held_out = cut_for(data, plan, choice.boxes, int(seed))
+        sources, held_out = cut_for(data, plan, choice.boxes, int(seed), start)
         coarse = turning.coarse_sources(data, choice.boxes, sources.mean, int(seed)) if turns else None
         training = CascadeTraining(sources, held_out, data.layout, plan, int(seed), coarse=coarse)
+        if start:
+            training.go_on_from(start)
         effort = training.effort() + sum(_DETECTOR_EFFORT.values()) * (choice.kind == "train")
         with journal.running(effort, Path(checkpoint) if checkpoint else None, training.fingerprint()):
             cascade, confidence = training.run(
@@ -78,27 +110,29 @@ def train(
                 data, plan, choice, int(seed), journal
             )
         errors = training.held_out_errors()
-    journal.say(
-        f"Mean error on {errors['objects']} held-out objects: {errors['mean_error']:.2%} of "
-        f"{metrics.NORMALISERS[errors['normaliser']].description}."
-    )
+    journal.say(_outcome(errors))
+    name = "custom" if start or isinstance(recipe, Mapping) else Path(recipe or "accurate").stem
     about = {
         "recipe": {
-            "name": "custom" if isinstance(recipe, Mapping) else Path(recipe).stem,
+            "name": name,
             "seed": int(seed),
             **table,
             **({"rotation": "any"} if turns else {}),
         },
         "held_out": errors,
-        "landmarks": {
-            "data": f"{len(data)} objects from {Path(data.source).name or 'a data set'}",
-            "terms": OWN_TERMS,
-        },
+        "landmarks": facts,
         "detector": load("mesh").about["detector"]
         if choice.kind == "face"
         else {"data": choice.reason, "terms": OWN_TERMS},
     }
     return Model(data.layout, cascade, confidence, detector, about)
+
+
+def _outcome(errors: Mapping[str, Any]) -> str:
+    return (
+        f"Mean error on {errors['objects']} held-out objects: {errors['mean_error']:.2%} of "
+        f"{metrics.NORMALISERS[errors['normaliser']].description}."
+    )
 
 
 def _trainable(data: Dataset, journal: Journal) -> Dataset:
@@ -130,7 +164,9 @@ def _with_rotation(plan: Recipe, data: Dataset, journal: Journal) -> Recipe:
     return structs.replace(plan, rotation="any", detector=structs.replace(plan.detector, roll=180.0))
 
 
-def cut_for(data: Dataset, plan: Recipe, boxes: Array, seed: int) -> tuple[Sources, Array]:
+def cut_for(
+    data: Dataset, plan: Recipe, boxes: Array, seed: int, start: Model | None = None
+) -> tuple[Sources, Array]:
     """Sources as fine as the recipe needs, and the objects among them that are to be held out."""
     images = list(data.by_image().values())
     count = int(np.clip(plan.held_out * len(images), min(3, len(images) // 3), 1000))
@@ -142,6 +178,7 @@ def cut_for(data: Dataset, plan: Recipe, boxes: Array, seed: int) -> tuple[Sourc
     mirror, turns = data.layout.mirror if plan.samples.alter else None, plan.rotation == "any"
     mean = MeanShape.of(in_box[kept], mirror)
     mean = turning.stood_up(mean, mirror) if turns else mean
+    mean = MeanShape(start.cascade.mean) if start else mean
     size = _OVERSAMPLING * max(stage.resolution(mean) for stage in plan.stages)
     return cut_sources(data, boxes, mean, size, seed, aligned=turns), held
 

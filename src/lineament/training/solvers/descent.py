@@ -115,12 +115,11 @@ class NetworkTrainer:
         weights, moments = layer.weights.ravel(), layer.moments[0]
         _adam(weights, gradient.ravel(), moments, rate * layer.pace, rate * self.decay, self.taken)
 
-    def start_from(self, network: Network) -> None:
+    def start_from(self, network: Network, output_scale: float = 1.0) -> None:
         """Undo `export` of a network with the same plans. A hidden level becomes what an input level does."""
         for own, layer in zip(self.layers, network.layers, strict=True):
-            weights, gain = layer.weights.reshape(own.weights.shape) * layer.scale[:, None], 1
-            if own is self.layers[-1]:
-                gain = SPREAD
+            weights = layer.weights.reshape(own.weights.shape) * layer.scale[:, None]
+            gain = SPREAD / output_scale if own is self.layers[-1] else 1
             own.weights[:] = weights * gain
             own.bias[:] = (layer.bias + CENTRE * weights.sum(1) * (own is self.layers[0])) * gain / SPREAD
 

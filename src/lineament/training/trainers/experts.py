@@ -145,7 +145,7 @@ def _of_points(samples: Samples, points: Array) -> Samples:
 def _limited(state: TrainingState, objects: Array, mirror: bool) -> TrainingState:
     """The same training state, for only these objects."""
     samples = _of_objects(state.samples, objects, mirror)
-    state = replace(state, samples=samples, report=lambda _: None, _reached={})
+    state = replace(state, samples=samples, report=lambda _: None, inherited=(), _reached={})
     if isinstance(state, _ExpertState):
         state.whole = _limited(state.whole, objects, mirror)
     return state

@@ -1,0 +1,1 @@
+"""Help with labelling: which pictures are worth correcting next."""
