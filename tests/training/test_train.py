@@ -149,7 +149,7 @@ def test_points_on_faces_take_a_copy_of_the_face_detector_and_its_terms(tmp_path
         portrait.crop((-9 * i, 0, 200, 200)).save(tmp_path / f"{i}.png")
         annotations.append(lineament.Annotation(tmp_path / f"{i}.png", nose + np.array([9 * i, 0])))
     model = train(lineament.Dataset(tuple(annotations), Layout.numbered(len(nose))), QUICK)
-    assert model.about["detector"] == lineament.load().about["detector"]
+    assert model.about["detector"] == lineament.load("mesh").about["detector"]
     [face] = model.detect(portrait.crop((0, -150, 400, 200)))
     np.testing.assert_allclose(face.points, nose + np.array([0, 150]), atol=6)
 

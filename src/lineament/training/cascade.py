@@ -27,6 +27,8 @@ from lineament.training.recipe import Recipe
 from lineament.training.state import Trainer, TrainingState
 from lineament.training.trainers.histogram import SiteNetworkTrainer
 
+_PACE = 0.1  # of the rate, at most, for a network that goes on learning
+
 
 class CascadeTraining:
     """`held_out` are objects of the sources. Each stage learns from `rehearsal` first, if there is one.
@@ -74,8 +76,11 @@ class CascadeTraining:
     def go_on_from(self, start: Model) -> None:
         """A model of the same points and stages, whose networks training then starts with."""
         left = [*start.cascade.stages, start.confidence]
+        # A few labels must not undo what thousands taught. The held-out parts tell the ratio of the two sets.
+        seen = start.about.get("held_out", {}).get("objects", 0)
+        pace = _PACE * (len(self.held_out) / max(seen, len(self.held_out))) ** 0.5
         for _, state, trainers in self._parts:
-            state.inherited, left = left, left[len(trainers) :]
+            state.inherited, state.pace, left = left, pace, left[len(trainers) :]
             own = [*trainers, self.plan.confidence][: len(trainers) + (state is self.state)]
             fits = len(left) >= 1 and all(map(_continues, own, state.inherited))
             require(fits, "The starting model's stages are not those of its recipe. Train without it.")

@@ -29,6 +29,7 @@ class TrainingState:
     effort: float = 1.0  # multiplies every number of samples
     rehearsal: Samples | None = None  # more, but less exact, and so learned from first
     inherited: Sequence[Part] = ()  # to go on from: a part for each stage, then for the confidence
+    pace: float = 1.0  # multiplies the rate of networks that go on from those
     _reached: dict[int, tuple[int, ShapeBatch]] = field(default_factory=dict)
 
     @property

@@ -23,7 +23,6 @@ from lineament.training.state import Trainer, TrainingState
 _SOLVERS = {"adam": (NetworkTrainer, 128), "muon": (MuonTrainer, 256)}  # with the examples in one step
 _DEPTH_WEIGHT = 0.35  # a picture shows depth less well, so its errors would drown the others
 _UNFOCUSED = 0.15  # the weight of the points that a stage does not focus on
-_GENTLY = 0.1  # of the rate, for a network that already knows more than the new labels can teach
 _SHUFFLED = 256  # batches that are shuffled together
 Examples = tuple[Pixels, Array]  # descriptors, and what the network should learn from them
 # The bounds that every network on histograms shares, whatever its defaults.
@@ -107,7 +106,7 @@ class SiteNetworkTrainer(Trainer, frozen=True):
         trainer = solver(sites.shape, plans, steps, self.rate, self.decay, rng)
         if state.forerunner:
             trainer.start_from(state.forerunner.network, output_scale)
-            trainer.rate *= _GENTLY
+            trainer.rate *= state.pace
         typical = np.empty((0, *sites.shape), np.uint8)
         for inputs, targets in _blocks(state.map(examples, count, ahead=_SHUFFLED)):
             for rows in np.array_split(rng.permutation(len(inputs)), max(len(inputs) // step, 1)):
