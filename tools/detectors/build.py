@@ -56,7 +56,7 @@ def research_detector(data: Path, work: Path) -> dict[str, Any]:
             8,
         )
         sources = _open_sources(work) | {"WIDER FACE", "LFW", "300-W", "YuNet", "ImageNet"}
-        _write(file, calibrated(detector, held_out, false=0.08), sources)
+        _write(file, calibrated(detector, held_out, false=0.11), sources)
     return read_parts(file)
 
 

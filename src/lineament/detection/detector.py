@@ -209,7 +209,7 @@ class WindowDetector(Detector):
     def find(self, pixels: Pixels, min_size: float) -> Found:
         scored = self.score(pixels, min_size)
         chances = 1 / (1 + np.exp((self.doubtful - scored[:, 4]) / _SOFTNESS))
-        return Found(scored[:, :4], chances, scored[:, 4] >= self.sure)
+        return Found(scored[:, :4], chances, self._evidence(pixels, scored) >= self.sure)
 
     def score(self, pixels: Pixels, min_size: float) -> Array:
         """(n, 5) boxes and logits. Those that pass a first look are judged again from their better box."""
@@ -217,7 +217,7 @@ class WindowDetector(Detector):
         found = suppress(found[found[:, 4] > self.doubtful - _SECOND_LOOK], 0.5)
         found = self._judge(pixels, found, self.symmetric)
         found = suppress(found[(box_size(found) >= 0.8 * min_size) & (found[:, 4] >= self.doubtful)], 0.3)
-        close = found[:, 4] < self.sure + _CLOSE_CALL
+        close = self._evidence(pixels, found) < self.sure + _CLOSE_CALL
         if close.any():
             views = _MIRRORED_VIEWS if self.symmetric else _VIEWS
             frames = compose(box_frames(found[close, :4])[:, None], views).reshape(-1, 2, 3)
@@ -233,6 +233,10 @@ class WindowDetector(Detector):
         found = self.verifier.judge(pixels, candidates, self.scanner.aspect, mirror)
         found[:, 4] += self._priors(pixels, found)
         return found
+
+    def _evidence(self, pixels: Pixels, found: Array) -> Array:
+        """The logits without what size adds, which may win a box a fit but does not make it sure."""
+        return found[:, 4] - np.maximum(self._priors(pixels, found), 0)
 
     def _priors(self, pixels: Pixels, found: Array) -> Array:
         return self.caution * size_priors(found, max(pixels.shape))
