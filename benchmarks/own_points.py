@@ -51,15 +51,20 @@ def from_ten(wings: lineament.Dataset) -> Table:
 
 
 def from_a_model() -> Table:
-    """BioID's 20 points, which no bundled model has, from 30 faces of its first half."""
-    data = lineament.read_dataset(DATA / "bioid")
-    few, test = data.subset(range(0, 750, 25)), data.subset(range(760, len(data)))
-    errors = {
-        name: lineament.evaluate(lineament.train(few, start=start, progress=False), test).mean_error
-        for name, start in (("Nothing", None), ("`accurate`", "accurate"), ("`fast`", "fast"))
-    }
-    rows = [[name, f"{error:.2%}", f"{error / errors['Nothing']:.2f}"] for name, error in errors.items()]
-    return Table("from", ["Starting from", "Mean error", "Ratio"], rows)
+    """Layouts that no bundled model has, each from 30 faces."""
+    bioid, lfw = (lineament.read_dataset(DATA / name) for name in ("bioid", "lfw"))
+    order = np.random.default_rng(1).permutation(len(lfw))
+    rows = [
+        ["BioID", *started(bioid.subset(range(0, 750, 25)), bioid.subset(range(760, len(bioid))))],
+        ["LFW", *started(lfw.subset(order[:30]), lfw.subset(order[30:1030]))],
+    ]
+    return Table("from", ["Mean error", "From nothing", "From `accurate`", "Ratio"], rows)
+
+
+def started(few: lineament.Dataset, test: lineament.Dataset) -> list[str]:
+    models = (lineament.train(few, start=start, progress=False) for start in (None, "accurate"))
+    fresh, derived = (lineament.evaluate(model, test, detect=True).mean_error for model in models)
+    return [f"{fresh:.2%}", f"{derived:.2%}", f"{derived / fresh:.2f}"]
 
 
 def whole_images(data: lineament.Dataset) -> tuple[list[np.ndarray], np.ndarray]:

@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 from copy import copy
@@ -30,6 +31,18 @@ def test_each_image_gets_one_row_however_often_it_is_named(photos):
     [face] = rows("out/faces.json")[1]["faces"]
     np.testing.assert_allclose(face["points"], lineament.detect("photos/a.jpg")[0].points, atol=1e-3)
     assert list(contents("out")) == ["out/faces.json"]
+
+
+@pytest.mark.parametrize("scale", [2.5e-7, 40])
+def test_a_table_gives_points_in_real_units_without_losing_digits(photos, scale):
+    for name in ("out.json", "out.csv"):
+        detect_to_file("photos/a.jpg", name, scale=scale)
+    points = lineament.detect("photos/a.jpg")[0].points
+    np.testing.assert_allclose(np.divide(rows("out.json")[0]["faces"][0]["scaled"], scale), points, atol=1e-3)
+    [row] = csv.DictReader(Path("out.csv").read_text().splitlines())
+    assert float(row["chin_y_scaled"]) / scale == pytest.approx(float(row["chin_y"]), abs=2e-3)
+    with pytest.raises(LineamentError, match="scale"):
+        detect_to_file("photos", "out.csv", scale=2 * scale, resume=True)
 
 
 def test_pictures_mirror_the_folders_and_equal_stems_stay_apart(photos, portrait):

@@ -18,7 +18,7 @@ from lineament.core.files import PathLike, locking_within, spare_inputs
 from lineament.core.progress import Progress
 from lineament.model.model import Model
 from lineament.results import Columns, open_table
-from lineament.results.columns import measures_of
+from lineament.results.columns import check_scale, measures_of
 from lineament.results.settings import Earlier, describe, require_same
 
 
@@ -79,16 +79,16 @@ def detect_to_file(
     require(obj is None or job.model.layout.dimensions == 3, "--obj needs a 3-D model. Add --model mesh.")
     pictures = Pictures(paths, draw, crop=crops, obj=obj)
     measures = measures_of(job.model, ("expressions", "gaze"))
-    columns = Columns(job.model.layout, measures=measures, files=tuple(pictures.per_face))
+    check_scale(scale)
+    columns = Columns(job.model.layout, measures=measures, files=tuple(pictures.per_face), scale=scale)
     encoding = choose_encoding(job.model, columns, out, format, to, overwrite)
     labels = encoding if isinstance(encoding, Labels) else None
-    require(labels or scale is None, "--scale is kept in a label file. Name one with --out, such as a .tps.")
     if labels:
         labels.specimens.keep_doubtful = min_score is not None
         paths = labels.specimens.take(paths, scale)
         pictures = Pictures(paths, draw, crop=crops, obj=obj)
     cropping = {f"crop_{name}": value for name, value in (crop or {}).items()}
-    settings = describe(job.model, **options, min_score=min_score, **cropping)
+    settings = describe(job.model, **options, min_score=min_score, scale=scale, **cropping)
     note: dict[str, Any] = {
         "label format": labels and labels.format,
         "folders for pictures": list(pictures.folders),

@@ -30,7 +30,7 @@ def detect(
     ] = None,
     scale: Annotated[
         float | None,
-        typer.Option(help="A pixel's length, for SCALE= in a TPS file, where the input has none."),
+        typer.Option(help="A pixel's length. Tables also give points in its unit; TPS gets SCALE=."),
     ] = None,
     model: Annotated[str, typer.Option(help=MODEL_HELP)] = DEFAULT_MODEL,
     min_size: Annotated[

@@ -1,5 +1,6 @@
 """What a table says of each face: blocks of numbers, each a key in JSON and some columns in a flat table."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lineament.core.errors import LineamentError
+from lineament.core.errors import LineamentError, require
 from lineament.core.layouts import Layout
 from lineament.core.types import Array
 from lineament.model.face import Face
@@ -26,6 +27,7 @@ class Block(NamedTuple):
     shape: tuple[int, ...] = (-1,)  # in JSON, where it has no `parts`
     parts: Sequence[str] = ()  # the keys of an object in JSON
     kind: type = float
+    decimals: int = 3  # a thousandth of a pixel is all that single precision holds in a large image
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,10 @@ class Columns:
     points: bool = True
     measures: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as `measures_of` gives them
     files: Sequence[str] = ()  # the kinds of file that are written for each face, such as "crop"
+    scale: float | None = None  # a pixel's length, to give the points in its unit as well
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return type(self), (self.layout, self.tracked, self.points, self.measures, self.files)
+        return type(self), (self.layout, self.tracked, self.points, self.measures, self.files, self.scale)
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -61,6 +64,13 @@ class Columns:
         def poses(faces: Sequence[Face]) -> Array:
             return head_poses(np.array([face.coordinates for face in faces]), layout)
 
+        def scaled(scale: float) -> Block:
+            names = each(*(f"{axis}_scaled" for axis in "xyz"[: layout.dimensions]))
+            options = {"shape": (-1, layout.dimensions), "decimals": 3 - math.floor(math.log10(scale))}
+            return block(
+                "scaled", *names, read=lambda face: face.coordinates.astype(float) * scale, **options
+            )
+
         solid = points and layout.dimensions == 3
         return [
             block("box", "box_x1", "box_y1", "box_x2", "box_y2"),
@@ -72,6 +82,7 @@ class Columns:
             *[block("visible", *each("visible"), kind=int)] * solid,
             *(block(key, key, shape=()) for key in ("detector_score", "fit_score")),
             *(measure(key, parts) for key, parts in self.measures.items()),
+            *([scaled(self.scale)] if self.scale else []),
         ]
 
     @cached_property
@@ -87,6 +98,11 @@ class Columns:
     def split(self, numbers: Array) -> list[tuple[Block, Array]]:
         ends = list(accumulate(len(block.columns) for block in self.blocks))
         return list(zip(self.blocks, np.split(numbers, ends[:-1], axis=1), strict=True))
+
+
+def check_scale(scale: float | None) -> None:
+    valid = scale is None or 1e-30 < scale < 1e30
+    require(valid, f"The scale is {scale}; give the length of a pixel, such as 0.05.")
 
 
 def measures_of(model: Model, wanted: Sequence[str] = tuple(MEASURES)) -> dict[str, Sequence[str]]:

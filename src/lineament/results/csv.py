@@ -21,7 +21,7 @@ class Csv(Encoding):
         self._resaved: EarlierCsv | None = None
 
     def _encode(self, records: Sequence[Record], numbers: Array) -> bytes:
-        blocks = [rounded(own, b.kind) for b, own in self.columns.split(numbers)] if self.columns else []
+        blocks = [rounded(own, b) for b, own in self.columns.split(numbers)] if self.columns else []
         # JSON without its brackets and nulls is a row, and is written several times as fast as by formatting.
         texts = (msgspec.json.encode(face).translate(None, b"[]nul") for face in zip(*blocks, strict=True))
         blank, parts = b"," * numbers.shape[1], []

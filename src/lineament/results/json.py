@@ -16,7 +16,7 @@ class JsonLines(Encoding):
     def _faces(self, numbers: Array) -> Iterator[dict[str, Any]]:
         blocks = {}
         for block, own in self.columns.split(numbers) if self.columns and len(numbers) else ():
-            rows = rounded(own.reshape(len(own), *block.shape), block.kind)
+            rows = rounded(own.reshape(len(own), *block.shape), block)
             blocks[block.key] = (
                 [dict(zip(block.parts, r, strict=True)) for r in rows] if block.parts else rows
             )

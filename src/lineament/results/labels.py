@@ -1,7 +1,6 @@
 """Predictions as a label file, for people to correct in their own annotation tool."""
 
 import json
-import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from lineament.datasets.output import few, is_text
 from lineament.detection.detector import WholeImage
 from lineament.model.model import Model
 from lineament.results import FORMATS
+from lineament.results.columns import check_scale
 
 _DOUBTFUL = 0.5  # the score under which a fit is more likely wrong than right
 
@@ -32,8 +32,7 @@ class Specimens:
 
     def take(self, inputs: Sequence[str], scale: float | None = None) -> list[str]:
         """The inputs, with each TPS file among them replaced by the images that it lists."""
-        valid = scale is None or 0 < scale < math.inf
-        require(valid, f"The scale is {scale}; give the length of a pixel, such as 0.05.")
+        check_scale(scale)
         self.scale = scale
         paths: list[str] = []
         for given in inputs:

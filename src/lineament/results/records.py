@@ -9,7 +9,7 @@ import numpy as np
 from lineament.core.files import PathLike, check_output
 from lineament.core.types import Array
 from lineament.model.face import Face
-from lineament.results.columns import Columns
+from lineament.results.columns import Block, Columns
 
 Values = tuple[Any, ...]
 Seen = Callable[[Mapping[str, Any]], object]  # takes the fields of an earlier row, which CSV gives as text
@@ -27,9 +27,8 @@ def readable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode().replace("\r", "\\r")
 
 
-def rounded(numbers: Array, kind: type = float) -> list[Any]:
-    """To a thousandth of a pixel, which is all that single precision holds in a large image."""
-    return (numbers.round(3) if kind is float else numbers.astype(kind)).tolist()
+def rounded(numbers: Array, block: Block) -> list[Any]:
+    return (numbers.round(block.decimals) if block.kind is float else numbers.astype(block.kind)).tolist()
 
 
 class Encoding:
