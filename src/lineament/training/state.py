@@ -17,7 +17,7 @@ from lineament.training.data.samples import BATCH, Batch, Samples
 from lineament.training.settings import Settings
 
 Result = TypeVar("Result")
-_REHEARSED = (0.5, 0.8), (0.8, 0.25)  # two points of a stage's progress, and the rehearsal's share at each
+_REHEARSED = (0.3, 0.6), (0.85, 0.08)  # two points of a stage's progress, and the rehearsal's share at each
 
 
 @dataclass
