@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import typer
 from clips import scene, write_clip
-from drawn import QUICK, kites
+from drawn import RECIPE, kites
 from PIL import Image
 from typer.testing import CliRunner
 
@@ -40,12 +40,14 @@ def inputs(tmp_path_factory):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(scene((90 + 20 * i, 40))).save(folder / name)
     write_clip(folder / "clip.mp4", [scene((100 + 2 * i, 40)) for i in range(5)])
+    (folder / "recordings").mkdir()
+    shutil.copy(folder / "clip.mp4", folder / "recordings")
     wings = replace(kites(folder / "wings", 20, 0), layout=lineament.Layout.numbered(5))
     for name in ("wings/wings.tps", "wings.tps", "labels.xml"):
         lineament.write_dataset(wings, folder / name)
     lineament.write_dataset(wings, folder / "faces", "pts")
     kites(folder / "new", 3, 1)
-    lineament.train(wings, QUICK, progress=False).save(folder / "mine.safetensors")
+    lineament.train(wings, RECIPE, progress=False).save(folder / "mine.safetensors")
     return folder
 
 
