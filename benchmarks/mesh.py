@@ -74,7 +74,7 @@ def frontal() -> Table:
         rows.append(
             [
                 name,
-                f"{errors[np.isfinite(errors)].mean():.2f}",
+                f"{errors[np.isfinite(errors)].mean():.2f} ({np.isfinite(errors).mean():.0%})",
                 f"{(pupils[name] <= 0.05).mean():.1%}",
                 f"{seconds[name] * 1e3:.3f}",
                 f"{seconds[THEIRS] / seconds[name]:.1f}x",
@@ -82,7 +82,7 @@ def frontal() -> Table:
             ]
         )
     return Table(
-        "mesh", ["Model", "Mapped error, indoor", "Pupils, BioID", "ms a face", "Speed", "File"], rows
+        "mesh", ["Model", "Mapped error on indoor (found)", "Pupils, BioID", "ms a face", "Speed", "File"], rows
     )
 
 

@@ -27,7 +27,12 @@ def mediapipe_meshes(images: Sequence[np.ndarray], boxes: np.ndarray) -> tuple[n
     command = [MEDIAPIPE_PYTHON, Path(__file__).with_name("mediapipe_faces.py"), *files]
     seconds = float(subprocess.run(command, capture_output=True, check=True).stdout)
     files[0].unlink()
-    return geometry.apply(to_image, np.load(files[1])), seconds
+    meshes = geometry.apply(to_image, np.load(files[1]))
+    # A mesh on a neighbour, or on a part of the face, is a miss and not a large error.
+    for mesh, box in zip(meshes, boxes, strict=True):
+        if not geometry.box_hits(geometry.bounding_box(mesh[None]), box[None]).any():
+            mesh[:] = np.nan
+    return meshes, seconds
 
 
 def _crop(picture: Image.Image, box: np.ndarray) -> np.ndarray:
