@@ -24,6 +24,7 @@ LOW_SCORE = 0.5
 SURE, UNSURE = (40, 230, 255), (255, 130, 20)
 MESH = (225, 250, 255)
 MAX_NUMBERED = 100  # points; more are numbered only on request
+_GLANCES = [np.array([[0.99, 0, -sine], [0, 1, 0], [sine, 0, 0.99]]) for sine in (-0.14, 0.14)]
 _CIRCLE = np.exp(2j * np.pi * np.arange(25) / 24)
 
 
@@ -107,6 +108,9 @@ def _draw_face(
     if solid:
         visible = surface.visible_points(face.coordinates, layout)
         strokes += _irises(face, points, visible, 0.8 * radius)
+        # The cheeks of a face that looks at the camera are seen edge on, and their rim would come and go.
+        for glance in _GLANCES:
+            visible |= surface.visible_points(face.coordinates @ glance, layout)
         points = np.where(visible, points, np.nan)
         if size >= 64:  # any smaller, and the triangles are a blur
             _paint_mesh(picture, points, surface.edges(layout), low, size)
