@@ -82,7 +82,9 @@ def frontal() -> Table:
             ]
         )
     return Table(
-        "mesh", ["Model", "Mapped error on indoor (found)", "Pupils, BioID", "ms a face", "Speed", "File"], rows
+        "mesh",
+        ["Model", "Mapped error on indoor (found)", "Pupils, BioID", "ms a face", "Speed", "File"],
+        rows,
     )
 
 

@@ -20,7 +20,7 @@ from tools.models.mesh_layout import mesh_layout
 
 _STUDENT = {"base": "mesh", "effort": 0.1}
 # Blinks and gaze need more of the eyes than a stage that serves the whole face gives them.
-_EYES = {
+EYES = {
     "kind": "histogram",
     "focus": ["right_eye", "left_eye", "right_iris", "left_iris"],
     "sites": 18,
@@ -36,7 +36,7 @@ _EYES = {
     "dropout": 0,
     "solver": "muon",
 }
-_MESH = {"base": "mesh", "effort": 0.75, "stages": [*read_recipe("mesh")[1]["stages"], _EYES]}
+_MESH = {"base": "mesh", "effort": 0.75, "stages": [*read_recipe("mesh")[1]["stages"], EYES]}
 
 
 def student(work: Path) -> Model:

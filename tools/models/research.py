@@ -21,9 +21,21 @@ from tools.engine.shards import Shards, face_boxes
 from tools.engine.studio import REAL
 from tools.models.bundling import trained
 from tools.models.engine_sources import engine_sources
-from tools.models.mesh import student
+from tools.models.mesh import EYES, student
 
 EFFORTS = {"accurate": 1.6, "fast": 6}
+# A stage for the whole face takes one eye to do as the other does, and so misses a wink.
+_EYE_STAGE = EYES | {
+    "focus": ["right_eye", "left_eye"],
+    "sites": 12,
+    "local": 32,
+    "hidden": [64],
+    "decay": 0.15,
+}
+_EYES = {
+    "accurate": _EYE_STAGE | {"cell": 0.026, "samples": 110_000},
+    "fast": _EYE_STAGE | {"cell": 0.04, "samples": 22_000},
+}
 _RIDGE = 1.5e-4
 _TURNED = 0.75  # the sine of the yaw beyond which 300-W says nothing of where a jaw goes
 
@@ -34,7 +46,7 @@ def research_model(name: str, data: Path, work: Path) -> Model:
         backgrounds = tuple(scene.image for scene in research_scenes(data)[0] if not np.size(scene.boxes))
         faces = replace(read_dataset(data / "300w/train"), backgrounds=backgrounds)
         recipe, boxes = (
-            {"base": name, "effort": EFFORTS[name]},
+            {"base": name, "effort": EFFORTS[name], "stages": [*read_recipe(name)[1]["stages"], _EYES[name]]},
             np.array([own.box for own in faces.annotations]),
         )
         sources, held_out = cut_for(faces, read_recipe(recipe)[0], boxes[:, None], 0)

@@ -17,7 +17,7 @@ from lineament.training.data.samples import BATCH, Batch, Samples
 from lineament.training.settings import Settings
 
 Result = TypeVar("Result")
-_REHEARSED = (0.3, 0.6), (0.85, 0.08)  # two points of a stage's progress, and the rehearsal's share at each
+_HANDOVER = 0.3, 0.6  # the part of a stage's training in which the rehearsal's share falls
 
 
 @dataclass
@@ -30,6 +30,7 @@ class TrainingState:
     rehearsal: Samples | None = None  # more, but less exact, and so learned from first
     inherited: Sequence[Part] = ()  # to go on from: a part for each stage, then for the confidence
     pace: float = 1.0  # multiplies the rate of networks that go on from those
+    rehearsed: tuple[float, float] = (0.85, 0.08)  # its share at first, and at last
     _reached: dict[int, tuple[int, ShapeBatch]] = field(default_factory=dict)
 
     @property
@@ -62,7 +63,7 @@ class TrainingState:
         """Batch number `index`, after the stages so far. Fresh samples differ from stage to stage."""
         fresh = self.samples.settings.fresh
         rng = self.rng(0, index) if fresh else np.random.default_rng([self.seed, index])
-        rehearse = self.rehearsal and fresh and rng.random() < np.interp(progress, *_REHEARSED)
+        rehearse = self.rehearsal and fresh and rng.random() < np.interp(progress, _HANDOVER, self.rehearsed)
         batch = (self.rehearsal if rehearse and self.rehearsal else self.samples).draw(index, rng)
         done, everyone = 0, np.arange(BATCH)
         if index in self._reached:

@@ -1,6 +1,7 @@
 """Training histogram stages, on a stream of samples that never repeats."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from typing import Annotated, Literal
@@ -122,6 +123,8 @@ class HistogramTrainer(SiteNetworkTrainer, frozen=True):
     shake: Annotated[float, within(0, 4)] = 0.7
 
     def train(self, state: TrainingState) -> HistogramStage:
+        if self.focus:  # on movements that only the rehearsal has enough of, and which would be forgotten
+            state = replace(state, rehearsed=(0.85, 0.6))
         sites = self.place_sites(state)
         count = int(np.clip(state.scaled(self.samples) / 20, 256, 12_000))
         trial = state.map(lambda batch, _: (batch.residuals(), batch.mirrored), count)
