@@ -12,6 +12,7 @@ from PIL import Image
 import lineament
 from lineament import Layout, LineamentError
 from lineament.shapes import geometry
+from lineament.training.state import TrainingState
 from lineament.training.trainers.confidence import ConfidenceTrainer
 from lineament.training.trainers.histogram import HistogramTrainer
 
@@ -48,6 +49,16 @@ def test_a_model_places_unseen_points_far_better_than_the_mean_shape(model, data
     assert np.linalg.norm(unseen.points - data.points.mean(0), axis=2).mean() > 4
     assert distances(model, unseen).mean() < 1.2
     assert model.layout == LAYOUT
+
+
+@pytest.mark.parametrize(("zoom", "stages"), [(1, 8), (7, 11)])
+def test_a_few_large_objects_get_finer_stages(zoom, stages, tmp_path, monkeypatch):
+    monkeypatch.setattr(TrainingState, "scaled", lambda *_: 1)
+    few = kites(tmp_path, 4, 0)
+    for image in few.images():
+        Image.open(image).resize((96 * zoom, 96 * zoom)).save(image, compress_level=1)
+    model = lineament.train(with_points(few, (few.points + 0.5) * zoom - 0.5), progress=False)
+    assert len(model.cascade.stages) == len(model.about["recipe"]["stages"]) == stages
 
 
 def test_training_adds_no_shift(model, unseen):

@@ -34,6 +34,12 @@ from lineament.training.recipe import Recipe, RecipeLike, read_recipe
 
 _OVERSAMPLING = 1.25  # of the sources against the finest crop, since each warp blurs a little
 _DETECTOR_EFFORT = {"scanner": 15, "verifier": 30}
+_FEW = 300
+_FINER: list[dict[str, Any]] = [
+    {"kind": "crop", "size": 224, "margin": 0.1},
+    {"kind": "histogram", "cell": 0.012, "samples": 200_000, "repeats": 4, "shake": 1.0},
+    {"kind": "histogram", "cell": 0.008, "samples": 120_000, "repeats": 4, "shake": 1.0},
+]
 
 
 def train(
@@ -95,6 +101,10 @@ def train(
         faces = load("mesh").detector  # the open one, so that the model is its trainer's to use
         choice = choose(data, plan.detector.kind, faces, turns)
         journal.say(f"{len(data)} objects of {len(data.layout)} points. Detection will use {choice.reason}.")
+        if recipe in (None, "accurate") and not start and choice.kind != "face" and _few_and_large(data):
+            journal.say("The objects are large, so finer stages will follow the recipe's.")
+            table |= {"stages": [*table["stages"], *_FINER]}
+            plan = structs.replace(plan, stages=read_recipe(table)[0].stages)
         sources, held_out = cut_for(data, plan, choice.boxes, int(seed), start)
         coarse = turning.coarse_sources(data, choice.boxes, sources.mean, int(seed)) if turns else None
         training = CascadeTraining(sources, held_out, data.layout, plan, int(seed), coarse=coarse)
@@ -153,6 +163,11 @@ def _trainable(data: Dataset, journal: Journal) -> Dataset:
         f"{data.source} has {len(data.by_image())} labelled images; training needs at least 3.",
     )
     return data
+
+
+def _few_and_large(data: Dataset) -> bool:
+    """Whether the pictures hold detail for the finer crop, whose cuts take four times the memory."""
+    return len(data) <= _FEW and bool(np.median(metrics.length(data.points)) >= 1.5 * _FINER[0]["size"])
 
 
 def _with_rotation(plan: Recipe, data: Dataset, journal: Journal) -> Recipe:
