@@ -264,3 +264,11 @@ def test_data_that_cannot_be_trained_on_is_refused(data, tmp_path):
 def test_options_that_cannot_work_are_refused(data, options, message):
     with pytest.raises(LineamentError, match=message):
         train(data.subset(range(4)), **options)
+
+
+def test_a_test_split_is_not_trained_on(data):
+    marked = [
+        replace(a, labels={"split": "test" if i < 15 else "train"}) for i, a in enumerate(data.annotations)
+    ]
+    model = train(replace(data, annotations=tuple(marked)), QUICK)
+    assert model.about["landmarks"]["data"].startswith("25 objects")

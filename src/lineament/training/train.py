@@ -146,7 +146,10 @@ def _outcome(errors: Mapping[str, Any]) -> str:
 
 
 def _trainable(data: Dataset, journal: Journal) -> Dataset:
-    """Without the objects that have no point."""
+    """Without a test split, and without the objects that have no point."""
+    if tested := {own.image for own in data.annotations if own.labels.get("split") == "test"}:
+        journal.say(f"Leaving out the {len(tested)} images of the test split.")
+        data = data.within(set(data.images()) - tested)
     known = np.isfinite(data.points[..., 0])
     for name, labelled in zip(data.layout.names, known.sum(0), strict=True):
         require(labelled, f"Point {name!r} is missing in all of {data.source}; label it, or remove it.")
