@@ -11,8 +11,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from lineament.batch.chunks import Runner, in_chunks
 from lineament.batch.job import Job, Outcome, Task
-from lineament.batch.workers import Runner, in_chunks
 from lineament.core.errors import LineamentError, require
 from lineament.core.extras import import_extra
 

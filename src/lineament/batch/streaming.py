@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import AbstractContextManager
 
+from lineament.batch.chunks import Runner
 from lineament.batch.job import Job, Result, Task
 from lineament.batch.sources import Inputs, count_tasks, each_input, tasks_for
-from lineament.batch.workers import Runner, workers
+from lineament.batch.workers import workers
 from lineament.core.files import PathLike
 from lineament.core.progress import Progress
 from lineament.model.model import Model

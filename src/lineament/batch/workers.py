@@ -1,20 +1,15 @@
 """Where a job runs: in threads, in processes or on a cluster. Outcomes always come back in order."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from itertools import islice
 from typing import Any
 
+from lineament.batch.chunks import Done, Runner, in_chunks
 from lineament.batch.job import Job, Outcome, Task
 from lineament.compute.processes import adopted, process_limit
 from lineament.compute.threads import ordered_map, thread_count
 from lineament.core.errors import LineamentError, require
 
-Done = tuple[Task, Outcome]
-Runner = Callable[[Iterable[Task]], Iterator[Done]]
-
-CHUNK = 8  # images that travel together, so that the journey costs little beside the work
 # About a fifth of an image's time holds the GIL, so threads keep no more than this many cores busy.
 _THREADED_CORES = 4
 _IMAGES_FOR_A_PROCESS = 200  # which repay its start
@@ -39,24 +34,6 @@ def workers(job: Job, processes: int, scheduler: str | None) -> AbstractContextM
     # Running well ahead keeps the other cores busy while one of them has a large photograph.
     ahead = 8 * thread_count()
     return nullcontext(lambda tasks: ordered_map(lambda task: (task, job(task)), tasks, ahead))
-
-
-def in_chunks(
-    tasks: Iterable[Task],
-    start: Callable[[list[Task]], Callable[[], list[Outcome]]],
-    window: Callable[[], int],
-) -> Iterator[Done]:
-    """`start` sends a chunk off and returns what waits for it. At most `window()` chunks are under way."""
-    source = iter(tasks)
-    pending: deque[tuple[list[Task], Callable[[], list[Outcome]]]] = deque()
-    while True:
-        while len(pending) < window() and (chunk := list(islice(source, CHUNK))):
-            # An image that is in memory makes the journey once, and not as both source and pixels.
-            pending.append((chunk, start([t._replace(source=t.image, pixels=None) for t in chunk])))
-        if not pending:
-            return
-        chunk, wait = pending.popleft()
-        yield from zip(chunk, wait(), strict=True)
 
 
 @contextmanager
