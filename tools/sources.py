@@ -44,6 +44,7 @@ def described(names: Iterable[str]) -> dict[str, Any]:
     """What a model file says of a part that descends from these sources."""
     sources = {name: SOURCES[name] for name in sorted(set(names))}
     return {
+        "data": ", ".join(sources),
         "terms": "Commercial use is allowed, with credit to the data."
         if all(source.commercial for source in sources.values())
         else "Non-commercial use only, as the training data requires.",

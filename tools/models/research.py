@@ -19,6 +19,7 @@ from tools.detectors.research import research_scenes
 from tools.engine import mesh_points
 from tools.engine.shards import Shards, face_boxes
 from tools.engine.studio import REAL
+from tools.engine.subject import SCALE
 from tools.models.bundling import trained
 from tools.models.engine_sources import engine_sources
 from tools.models.mesh import EYES, student
@@ -36,6 +37,10 @@ _EYES = {
     "accurate": _EYE_STAGE | {"cell": 0.026, "samples": 110_000},
     "fast": _EYE_STAGE | {"cell": 0.04, "samples": 22_000},
 }
+_CONFIDENCE = {
+    "accurate": {"samples": 170_000, "solver": "muon", "decay": 0.1},
+    "fast": {"solver": "muon", "decay": 0.1},
+}
 _RIDGE = 1.5e-4
 _TURNED = 0.75  # the sine of the yaw beyond which 300-W says nothing of where a jaw goes
 
@@ -46,7 +51,12 @@ def research_model(name: str, data: Path, work: Path) -> Model:
         backgrounds = tuple(scene.image for scene in research_scenes(data)[0] if not np.size(scene.boxes))
         faces = replace(read_dataset(data / "300w/train"), backgrounds=backgrounds)
         recipe, boxes = (
-            {"base": name, "effort": EFFORTS[name], "stages": [*read_recipe(name)[1]["stages"], _EYES[name]]},
+            {
+                "base": name,
+                "effort": EFFORTS[name],
+                "confidence": _CONFIDENCE[name],
+                "stages": [*read_recipe(name)[1]["stages"], _EYES[name]],
+            },
             np.array([own.box for own in faces.annotations]),
         )
         sources, held_out = cut_for(faces, read_recipe(recipe)[0], boxes[:, None], 0)
@@ -57,6 +67,11 @@ def research_model(name: str, data: Path, work: Path) -> Model:
         # A few profiles teach the confidence that they are beyond 68 points on an outline.
         weights = np.interp(abs(shards.column("pose")[:, 0]), [30, 65], [1, 0.12])
         weights *= np.where(shards.column("kind") == REAL, 1.5, 1)
+        # What 300-W lacks matters most, and cannot contradict it.
+        gaps = np.linalg.norm(points[:, [62, 37, 44]] - points[:, [66, 41, 46]], axis=-1) / SCALE
+        weights *= np.interp(gaps[:, 0], [1.5, 3.2], [1, 5]) * np.interp(
+            abs(gaps[:, 1] - gaps[:, 2]), [0.2, 0.5], [1, 2.5]
+        )
         rehearsal = replace(
             engine_sources(shards, points, faces.layout, weights, work), frames=frames[:, None]
         )

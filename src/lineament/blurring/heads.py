@@ -19,12 +19,12 @@ DEFAULT_MODEL = "mesh"
 _SMALLEST = 18  # pixels
 # A disc of one box size, a little above the box's centre, takes in hair, ears and chin.
 _RAISED = np.array([0, -0.1, 1])
-_LOWER_SCAN, _LOWER_BAR = 0.5, 2.0  # logits by which the detector's thresholds are lowered, for hints
+_LOWER_SCAN, _LOWER_BAR = 2.0, 4.5  # logits by which the detector's thresholds are lowered, for hints
 _FITTING = 0.5  # the score at which `detect` keeps a doubtful box
 _CERTAIN = 0.9  # a chance
-_OFFERED = 0.73  # the chance, under the lower bar, of a box that just clears the usual one
+_OFFERED = 0.85  # the chance, under the lower bar, of a box that falls one logit short of the usual one
 # Shares of a picture. Large faces are the easy ones, so a doubtful box that would cover more is only a hint.
-_DOUBTFUL_AREA, _HINTED_AREA = 0.15, 0.01
+_DOUBTFUL_AREA, _HINTED_AREA = 0.15, 0.025
 
 
 class Evidence(IntEnum):

@@ -30,7 +30,7 @@ class TrainingState:
     rehearsal: Samples | None = None  # more, but less exact, and so learned from first
     inherited: Sequence[Part] = ()  # to go on from: a part for each stage, then for the confidence
     pace: float = 1.0  # multiplies the rate of networks that go on from those
-    rehearsed: tuple[float, float] = (0.85, 0.08)  # its share at first, and at last
+    rehearsed: tuple[float, float] = (0.85, 0.13)  # its share at first, and at last
     _reached: dict[int, tuple[int, ShapeBatch]] = field(default_factory=dict)
 
     @property
