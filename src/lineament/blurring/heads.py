@@ -22,7 +22,7 @@ _RAISED = np.array([0, -0.1, 1])
 _LOWER_SCAN, _LOWER_BAR = 2.0, 4.5  # logits by which the detector's thresholds are lowered, for hints
 _FITTING = 0.5  # the score at which `detect` keeps a doubtful box
 _CERTAIN = 0.9  # a chance
-_OFFERED = 0.85  # the chance, under the lower bar, of a box that falls one logit short of the usual one
+_OFFERED = 0.87  # the chance, under the lower bar, of a box that falls a little short of the usual one
 # Shares of a picture. Large faces are the easy ones, so a doubtful box that would cover more is only a hint.
 _DOUBTFUL_AREA, _HINTED_AREA = 0.15, 0.025
 
