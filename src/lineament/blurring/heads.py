@@ -12,7 +12,7 @@ from lineament.core.types import Array, Pixels
 from lineament.detection.detector import Detector, WindowDetector
 from lineament.detection.search import TURNS, check_min_size, search, search_turned
 from lineament.model.loading import load
-from lineament.model.model import Model
+from lineament.model.model import FITTING, Model
 from lineament.shapes import geometry
 
 DEFAULT_MODEL = "mesh"
@@ -20,7 +20,6 @@ _SMALLEST = 18  # pixels
 # A disc of one box size, a little above the box's centre, takes in hair, ears and chin.
 _RAISED = np.array([0, -0.1, 1])
 _LOWER_SCAN, _LOWER_BAR = 2.0, 4.5  # logits by which the detector's thresholds are lowered, for hints
-_FITTING = 0.5  # the score at which `detect` keeps a doubtful box
 _CERTAIN = 0.9  # a chance
 _OFFERED = 0.87  # the chance, under the lower bar, of a box that falls a little short of the usual one
 # Shares of a picture. Large faces are the easy ones, so a doubtful box that would cover more is only a hint.
@@ -119,7 +118,7 @@ class HeadFinder:
         else:
             (boxes, chances, sure), frames = search(detector, pixels, least, False)
         starts = geometry.compose(frames, self.model.cascade.from_detector)
-        fitting = [face.score >= _FITTING for face in self.model.fit_frames(pixels, starts, boxes)]
+        fitting = [face.score >= FITTING for face in self.model.fit_frames(pixels, starts, boxes)]
         return frames, chances, sure, np.array(fitting, bool)
 
 

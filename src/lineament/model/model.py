@@ -24,6 +24,7 @@ from lineament.model.face import Face
 from lineament.model.file import write_parts
 from lineament.shapes import geometry
 
+FITTING = 0.5  # the score at which a doubtful box is kept
 _BATCH = 8  # objects whose crops and channels fit in the processor's cache together
 
 
@@ -85,7 +86,7 @@ class Model(Part):
             part = slice(first, first + step)
             fitted = self.fit_frames(pixels, frames[part], boxes[part], chances[part])
             faces += [
-                face for face, kept in zip(fitted, sure[part], strict=True) if kept or face.score >= 0.5
+                face for face, kept in zip(fitted, sure[part], strict=True) if kept or face.score >= FITTING
             ]
             faces.sort(key=lambda face: -face.score)
         if all_rotations:
