@@ -26,7 +26,7 @@ def turned(yaw, pitch=0, roll=0):
 @pytest.mark.parametrize(("yaw", "pitch"), [(0, 0), (60, 0), (90, 0), (-95, 0), (0, 50)])
 def test_a_head_in_3d_keeps_its_size_and_roll_and_stays_in_the_middle(yaw, pitch, roll):
     face = turned(yaw, pitch, roll)
-    place = Place.of(face.points, face.depths, HEAD, 1).boxed(face.points, HEAD)
+    place = Place.of(face.points, face.depths, HEAD, 1)[1]
     assert place.size == pytest.approx(100, rel=0.01)
     assert np.angle(place.factor, deg=True) == pytest.approx(roll, abs=20)
     inside = (face.points @ [1, 1j] - place.centre) / place.factor
@@ -35,7 +35,7 @@ def test_a_head_in_3d_keeps_its_size_and_roll_and_stays_in_the_middle(yaw, pitch
 
 def test_a_track_smooths_depth_and_keeps_the_other_fields():
     rng, face = np.random.default_rng(0), replace(turned(30), fit_score=0.9)
-    seen = Sighting(face, Place.of(face.points, face.depths, HEAD, 1), np.ones((30, 30, 2), "f"))
+    seen = Sighting(face, Place.of(face.points, face.depths, HEAD, 1)[0], np.ones((30, 30, 2), "f"))
     track = Track(7, MODEL, True, seen, 0)
     for frame in range(1, 60):
         noisy = replace(face, depths=face.depths + rng.normal(0, 0.3, 68).astype("f"))

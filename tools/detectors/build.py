@@ -25,7 +25,7 @@ from tools.detectors.thresholds import calibrated
 from tools.engine.shards import Shards
 from tools.sources import SOURCES, described
 
-_COLLAGES = {"first": 2000, "profiles": 2600}
+_COLLAGES = {"first": 2000, "second": 2600, "open": 9000}
 _SMALLEST = 1 / 100
 # False faces fall by about e^1.2 with each logit, so this gives every octave of small sizes as many.
 _CAUTION = 1.7
@@ -37,7 +37,7 @@ def open_detector(work: Path) -> dict[str, Any]:
     file = work / "detectors/open.safetensors"
     if not file.exists():
         # These photographs show few people, round whom most mistakes lie, so they may give hardly any.
-        detector = calibrated(_second(work), portraits.backgrounds(work)[1], false=0.02)
+        detector = calibrated(_open(work), portraits.backgrounds(work)[1], false=0.02)
         _write(file, detector, _open_sources(work))
     return read_parts(file)
 
@@ -50,10 +50,9 @@ def research_detector(data: Path, work: Path) -> dict[str, Any]:
         detector = _trained(
             work,
             "research",
-            lambda: _open_scenes(work, "profiles") + _tight_crops(work) + scenes,
-            _second(work),
-            2_000_000,
-            8,
+            lambda: _open_scenes(work, _second(work), "second") + scenes,
+            _open(work),
+            _settings(2_500_000, 8, 48, 2_000_000),
         )
         sources = _open_sources(work) | {"WIDER FACE", "LFW", "300-W", "YuNet", "ImageNet"}
         _write(file, calibrated(detector, held_out, false=0.11), sources)
@@ -62,25 +61,36 @@ def research_detector(data: Path, work: Path) -> dict[str, Any]:
 
 def _first(work: Path) -> WindowDetector:
     """A quick one, to box the faces that the teacher misses, most of which are profiles."""
-    return _trained(work, "first", lambda: _open_scenes(work, "first"), None, 600_000, 4)
+    return _trained(work, "first", lambda: _open_scenes(work, None, "first"), None, _settings(600_000, 4))
 
 
 def _second(work: Path) -> WindowDetector:
+    """It boxes them better, and is the start of the last one."""
+    first = _first(work)
     return _trained(
-        work, "open", lambda: _open_scenes(work, *_COLLAGES) + _tight_crops(work), _first(work), 2_000_000, 8
+        work, "second", lambda: _open_scenes(work, first, "first", "second"), first, _settings(2_000_000, 8)
+    )
+
+
+def _open(work: Path) -> WindowDetector:
+    second, settings = _second(work), _settings(6_000_000, 12, 48, 4_000_000)
+    return _trained(work, "open", lambda: _open_scenes(work, second, "second", "open"), second, settings)
+
+
+def _settings(samples: int, rounds: int, width: Any = 32, scanned: int = 0) -> DetectorSettings:
+    return DetectorSettings(
+        scanner_samples=scanned or samples * 7 // 6,
+        verifier_samples=samples,
+        rounds=rounds,
+        width=width,
+        deep=True,
+        scan_threshold=-0.8,
     )
 
 
 def _trained(
-    work: Path, name: str, scenes: Scenes, start: WindowDetector | None, samples: int, rounds: int
+    work: Path, name: str, scenes: Scenes, start: WindowDetector | None, settings: DetectorSettings
 ) -> WindowDetector:
-    settings = DetectorSettings(
-        scanner_samples=samples * 7 // 6,
-        verifier_samples=samples,
-        rounds=rounds,
-        deep=True,
-        scan_threshold=-0.8,
-    )
     journal, training = (
         Journal(visible=True),
         cache(lambda: DetectorTraining(scenes(), True, settings, 0, start)),
@@ -91,39 +101,46 @@ def _trained(
     return WindowDetector(scanner, verifier, True, settings.doubtful, settings.sure, _SMALLEST, _CAUTION)
 
 
-def _open_scenes(work: Path, *names: str) -> list[Scene]:
-    """The named sets of collages, and the backgrounds, in which as many mistakes are sought."""
+def _open_scenes(work: Path, helper: WindowDetector | None, *names: str) -> list[Scene]:
+    """The named sets of collages, and the backgrounds, in which as many mistakes are sought.
+
+    An earlier detector, if there is one, boxes the faces that the teacher misses.
+    """
     backgrounds = portraits.backgrounds(work)[0]
     empty = [Image.open(scene.image).convert("L") for scene in backgrounds if not len(scene.boxes)]
     made: list[Scene] = []
     for name in names:
         count = _COLLAGES[name]
         made += collages(work / "detectors" / name, count, lambda n=name: _heads(work, n), empty, seed=count)
-    if "profiles" in names:
-        backgrounds = portraits.checked_by(_first(work), backgrounds)
-    return made + [replace(scene, weight=len(made) / len(backgrounds)) for scene in backgrounds]
+    backgrounds = portraits.checked_by(helper, backgrounds) if helper else backgrounds
+    backgrounds = [replace(scene, weight=len(made) / len(backgrounds)) for scene in backgrounds]
+    return made + backgrounds + (_tight_crops(work, helper) if helper else [])
 
 
-def _tight_crops(work: Path) -> list[Scene]:
+def _tight_crops(work: Path, helper: WindowDetector) -> list[Scene]:
     """Photographs as they are. In collages only mistakes meet the edge, which would give them away."""
     photos, boxes, others = portraits.taught(work)
     pairs = [
         *zip(photos[::8], boxes[::8], strict=True),
-        *zip(*portraits.boxed_by(_first(work), others[::2]), strict=True),
+        *zip(*portraits.boxed_by(helper, others[::2]), strict=True),
     ]
     return [Scene(photo, box[None], np.zeros(1, bool), complete=False, weight=1.5) for photo, box in pairs]
 
 
 def _heads(work: Path, name: str) -> portraits.Portraits:
     photos, boxes, others = portraits.taught(work)
-    parts = [(0.45, portraits.drawn(work)), (0.25, portraits.photographed(photos, boxes))]
-    if name == "profiles":
-        parts.append((0.5, portraits.photographed(*portraits.boxed_by(_first(work), others))))
+    shards = Shards(work / "shards", "*" if name == "open" else "taught-*")
+    parts = [(0.45, portraits.drawn(shards)), (0.25, portraits.photographed(photos, boxes))]
+    if name != "first":
+        helper = _second(work) if name == "open" else _first(work)
+        parts.append((0.5, portraits.photographed(*portraits.boxed_by(helper, others))))
+    if name == "open":
+        parts.append((0.2, portraits.drawn(shards, 70)))
     return portraits.mixed(*parts, (0.05, portraits.pointing()))
 
 
 def _open_sources(work: Path) -> set[str]:
-    sources = Shards(work / "shards", "taught-*").sources | {"Pointing'04"}
+    sources = Shards(work / "shards").sources | {"Pointing'04"}
     assert all(SOURCES[name].commercial for name in sources), sources
     return sources
 

@@ -92,9 +92,9 @@ def pointing() -> Portraits:
     return photographed([file.with_suffix(".jpg") for file in files], boxes)
 
 
-def drawn(work: Path) -> Portraits:
-    shards = Shards(work / "shards", "taught-*")
-    rows, boxes = np.flatnonzero(~shards.held_out()), shards.boxes
+def drawn(shards: Shards, least_yaw: float = 0) -> Portraits:
+    turned = abs(shards.column("pose")[:, 0]) >= least_yaw
+    rows, boxes = np.flatnonzero(turned & ~shards.held_out()), shards.boxes
 
     def portrait(rng: Random) -> Portrait:
         row = rows[rng.integers(len(rows), size=1)]

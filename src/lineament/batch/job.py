@@ -85,8 +85,10 @@ class Job:
             return Outcome([], task.error)
         faces: list[Face] = []
         try:
-            pixels, unread = read_first_page(task.image)
+            pixels, unread = read_first_page(task.image, self.model.needs_colour)
             faces = [f for f in self.model.detect(pixels, **self.options) if f.score >= (self.min_score or 0)]
+            if (task.drawn_as or self.crop) and pixels.shape[2] == 1:  # which may be a part of the picture
+                pixels = read_first_page(task.image)[0]
             drawn = _encoded(draw(pixels, faces), task.drawn_as) if task.drawn_as else None
             crops = [_encoded(face.align(pixels, **self.crop), "PNG") for face in faces if self.crop]
         except LineamentError as error:

@@ -2,83 +2,118 @@
 
 import numpy as np
 
-from lineament.compute.kernels import clamp, inner, kernel
-from lineament.compute.vectors import at_least, at_most, convert, full, load, root, shuffler, store, total
+from lineament.compute.kernels import inner, kernel
+from lineament.compute.vectors import (
+    at_least,
+    at_most,
+    convert,
+    full,
+    join,
+    load,
+    root,
+    shuffler,
+    store,
+    total,
+)
 from lineament.core.types import Floats, Pixels
 
 BINS = 8
 LEVELS = 127  # the largest input of a network
 DESCRIPTOR = 4 * 4 * BINS + 16
 
-# A gradient is the sum of its two neighbouring directions. Its share in direction k is the lesser of two
-# projections, if that is positive, so no angle is ever computed. Each table serves two cells at once.
-_ANGLES = np.tile(np.arange(BINS) * np.pi / 4, 2)
-_SIDES = np.array(
-    [f(_ANGLES + turn) * 2**0.5 for turn in (np.pi / 4, -np.pi / 4) for f in (np.cos, np.sin)], "f"
+# Two rounds of these, which stay within groups of four lanes, turn 4 planes of 16 pixels into 8 half cells.
+_evens, _odds = (
+    shuffler([at + own for at in range(0, 16, 4) for own in (k, k + 2, k + 16, k + 18)]) for k in (0, 1)
 )
-_first, _second = shuffler([0] * 8 + [2] * 8), shuffler([1] * 8 + [3] * 8)
-_low, _high, _twice = shuffler(range(8)), shuffler(range(8, 16)), shuffler([0] * 8 + [1] * 8)
+_by_cell = shuffler([16 * part + at + k for at in range(0, 16, 4) for part in range(4) for k in range(4)])
+_shift_right, _shift_left = shuffler([0, *range(15)]), shuffler([*range(1, 16), 15])
+_firsts, _seconds = (shuffler([at + k for at in range(first, 64, 16) for k in range(8)]) for first in (0, 8))
+_twice = shuffler([0] * 8 + [1] * 8)
+_WITHIN = np.float32([0, *[1] * 16, 0])  # a row's first and last pixel have no gradient along it
+_SIDES = np.float32([[1] * 8 + [0] * 8, [-1] * 8 + [1] * 8])
+# Where the offsets along x, y and z, and the contrast, go among a site's last 16 levels, if it is flat or
+# solid. A solid object's points stray far as it turns, so they are also given on a coarser scale.
+_TAIL = np.zeros((2, 4, 16), np.float32)
+_TAIL[:, [0, 0, 1, 1, 3], range(5)] = 1, -1, 1, -1, LEVELS
+_TAIL[1, [0, 0, 1, 1, 2, 2], range(5, 11)] = [0.4, -0.4] * 3
 
 
 @inner
-def _shares(gx: Floats, gy: Floats) -> Floats:
-    one = gx * load(_SIDES, 0, 16) + gy * load(_SIDES, 16, 16)
-    other = gx * load(_SIDES, 32, 16) + gy * load(_SIDES, 48, 16)
-    return at_least(at_most(one, other), 0)
+def _shares(crops: Floats, at: int, above: int, below: int, within: Floats) -> tuple[Floats, ...]:
+    """For 16 pixels, the gradient's share in each direction; those of the diagonals lack a factor of root 2.
+
+    A gradient is the sum of its two neighbouring directions, so no angle is ever computed.
+    """
+    before = load(crops, at - 1, 16) if at else _shift_right(load(crops, at, 16))
+    after = load(crops, at + 1, 16) if at + 16 < crops.size else _shift_left(load(crops, at, 16))
+    gx, gy = (after - before) * within, load(crops, at + below, 16) - load(crops, at - above, 16)
+    right, down = at_least(gx, 0), at_least(gy, 0)
+    left, up = right - gx, down - gy
+    slants = at_most(right, down), at_most(left, down), at_most(left, up), at_most(right, up)
+    # What the two diagonals beside an axis leave of the gradient along it.
+    return (
+        right - slants[3] - slants[0],
+        slants[0],
+        down - slants[0] - slants[1],
+        slants[1],
+        left - slants[1] - slants[2],
+        slants[2],
+        up - slants[2] - slants[3],
+        slants[3],
+    )
+
+
+@inner
+def _pooled(upper: tuple[Floats, ...], lower: tuple[Floats, ...], axis: int) -> Floats:
+    planes = join((upper[axis] + lower[axis], (upper[axis + 1] + lower[axis + 1]) * 2**0.5))
+    return _evens(planes) + _odds(planes)
 
 
 @kernel
+def _cells(crops: Floats, summed: bool) -> Floats:
+    count, height, width = crops.shape
+    rows, columns = height // 2 + summed, width // 2 + summed
+    out, zero = np.empty((count, rows, columns, BINS), np.float32), full(np.float32(0), 8)
+    stride = columns * BINS
+    for i in range(count):
+        for to in range(0, stride * summed, BINS):
+            store(out, i * rows * stride + to, zero)
+        for y in range(0, height, 2):
+            at, to, running = (i * height + y) * width, (i * rows + y // 2 + summed) * stride, zero
+            store(out, to, zero)
+            for x in range(0, width, 16):
+                within = load(_WITHIN, x > 0, 16) * load(_WITHIN, 1 + (x + 16 == width), 16)
+                upper = _shares(crops, at + x, width * (y > 0), width, within)
+                lower = _shares(crops, at + x + width, width, width * (y + 2 < height), within)
+                low = join((_pooled(upper, lower, 0), _pooled(upper, lower, 2)))
+                high = join((_pooled(upper, lower, 4), _pooled(upper, lower, 6)))
+                first = to + (x // 2 + summed) * BINS
+                store(out, first, _by_cell(join((_evens(low), _evens(high), _odds(low), _odds(high)))))
+                if summed:
+                    for cell in range(8):
+                        own = first + cell * BINS
+                        running = running + load(out, own, 8)
+                        store(out, own, running + load(out, own - stride, 8))
+    return out
+
+
 def orientation_cells(crops: Floats) -> Floats:
     """(n, H / 2, W / 2, 8) from crops whose width is a multiple of 16."""
-    count, height, width = crops.shape
-    cells = np.empty((count, height // 2, width // 2, BINS), np.float32)
-    gx, gy = np.empty((2, width), np.float32), np.empty((2, width), np.float32)
-    for i in range(count):
-        for row in range(height // 2):
-            for k in range(2):
-                y = 2 * row + k
-                at = (i * height + y) * width
-                above, below = at - width * (y > 0), at + width * (y < height - 1)
-                for x in range(0, width, 16):
-                    store(gy, k * width + x, load(crops, below + x, 16) - load(crops, above + x, 16))
-                    u = max(0, min(x, width - 10))
-                    v = min(x + 8, width - 10)
-                    store(gx, k * width + u + 1, load(crops, at + u + 2, 8) - load(crops, at + u, 8))
-                    store(gx, k * width + v + 1, load(crops, at + v + 2, 8) - load(crops, at + v, 8))
-                gx[k, 0] = gx[k, width - 1] = 0
-            for x in range(0, width, 4):
-                summed = full(np.float32(0), 16)
-                for k in range(2):
-                    across, down = load(gx, k * width + x, 4), load(gy, k * width + x, 4)
-                    summed = (
-                        summed
-                        + _shares(_first(across), _first(down))
-                        + _shares(_second(across), _second(down))
-                    )
-                store(cells, ((i * (height // 2) + row) * width + x) * 4, summed)
-    return cells
-
-
-@kernel
-def _integrate(cells: Floats) -> Floats:
-    count, rows, columns, _ = cells.shape
-    sums = np.empty((count, rows + 1, columns + 1, BINS), np.float32)
-    stride, zero = (columns + 1) * BINS, full(np.float32(0), 8)
-    for i in range(count):
-        for at in range(0, stride, BINS):
-            store(sums, i * (rows + 1) * stride + at, zero)
-        for y in range(rows):
-            source, at, running = (i * rows + y) * columns * BINS, (i * (rows + 1) + y + 1) * stride, zero
-            store(sums, at, zero)
-            for x in range(BINS, stride, BINS):
-                running = running + load(cells, source + x - BINS, 8)
-                store(sums, at + x, running + load(sums, at + x - stride, 8))
-    return sums
+    return _cells(crops, False)
 
 
 def orientation_sums(crops: Floats) -> Floats:
     """The integral image of the cells, from which a histogram of any rectangle costs four reads."""
-    return _integrate(orientation_cells(crops))
+    return _cells(crops, True)
+
+
+@inner
+def _corner(sums: Floats, at: int, stride: int, down: float, across: float) -> Floats:
+    """Two vectors of bins, whose sum is the integral image between four of its entries."""
+    upper = load(sums, at, 16)
+    return (upper + (load(sums, at + stride, 16) - upper) * down) * (
+        load(_SIDES, 0, 16) + load(_SIDES, 16, 16) * across
+    )
 
 
 @kernel
@@ -91,53 +126,52 @@ def describe_sites(
     pixels, at which cells meet. `gain` turns a site's offset from `reference` into levels.
     """
     count, rows, columns, _ = sums.shape
-    out = np.zeros((count, len(sites), 1, DESCRIPTOR), np.uint8)
-    corners, density = np.empty(25 * BINS, np.float32), np.empty(16 * BINS, np.float32)
-    xs, weights = np.empty(5, np.intp), np.empty(5, np.float32)
+    out = np.empty((count, len(sites), 1, DESCRIPTOR), np.uint8)
+    cells, density = np.empty(16 * BINS, np.float32), np.empty(16 * BINS, np.float32)
     for k in range(16 * BINS):
         density[k] = 1 / ((edges[k // 32 + 1] - edges[k // 32]) * (edges[k // 8 % 4 + 1] - edges[k // 8 % 4]))
+    # Lanes 0 to 4 of these are along x, and 8 to 12 along y.
+    offsets, limits = np.empty(16, np.float32), np.empty(16, np.float32)
+    for k in range(16):
+        offsets[k], limits[k] = (edges[min(k % 8, 4)] + 0.5) / 2, (columns if k < 8 else rows) - 1.001
+    wholes, parts = np.empty((len(sites), 16), np.int32), np.empty((len(sites), 16), np.float32)
+    stride, dimensions = columns * BINS, shapes.shape[2]
     for i in range(count):
-        # What a site of the crop's mean contrast adds up to. Its share in the norm keeps flat skin quiet.
-        usual = total(load(sums, ((i + 1) * rows * columns - 1) * BINS, 8)) * 4 / (rows * columns) + 1e-3
         for s in range(len(sites)):
-            a, b = sites[s, 0], sites[s, 1]
-            x, y = (shapes[i, a, 0] + shapes[i, b, 0]) / 2, (shapes[i, a, 1] + shapes[i, b, 1]) / 2
-            for k in range(5):
-                u = clamp((x + edges[k] + 0.5) / 2, 0.0, columns - 1.001)
-                xs[k], weights[k] = int(u), u - int(u)
+            a, b = (i * len(reference) + sites[s, 0]), (i * len(reference) + sites[s, 1])
+            place = _twice(load(shapes, a * dimensions, 2) + load(shapes, b * dimensions, 2)) * 0.25
+            place = at_most(at_least(place + load(offsets, 0, 16), 0), load(limits, 0, 16))
+            store(wholes, 16 * s, convert(place, np.int32))
+            store(parts, 16 * s, place - convert(convert(place, np.int32), np.float32))
+        # What a site of the crop's mean contrast adds up to. Its share in the norm keeps flat skin quiet.
+        usual = total(load(sums, (i + 1) * rows * stride - BINS, 8)) * 4 / (rows * columns) + 1e-3
+        for s in range(len(sites)):
+            mass = above = full(np.float32(0), 32)
             for j in range(5):
-                v = clamp((y + edges[j] + 0.5) / 2, 0.0, rows - 1.001)
-                line, fraction = (i * rows + int(v)) * columns, np.float32(v - int(v))
-                for k in range(5):
-                    upper = load(sums, (line + xs[k]) * BINS, 16)
-                    pair = upper + (load(sums, (line + columns + xs[k]) * BINS, 16) - upper) * fraction
-                    store(corners, (5 * j + k) * BINS, _low(pair) + (_high(pair) - _low(pair)) * weights[k])
-            mass = full(np.float32(0), 32)
-            for j in range(4):
-                mass = mass + _cell_row(corners, density, j)
+                line, down = (i * rows + wholes[s, 8 + j]) * stride, parts[s, 8 + j]
+                p = _corner(sums, line + wholes[s, 0] * BINS, stride, down, parts[s, 0])
+                q = _corner(sums, line + wholes[s, 1] * BINS, stride, down, parts[s, 1])
+                r = _corner(sums, line + wholes[s, 2] * BINS, stride, down, parts[s, 2])
+                t = _corner(sums, line + wholes[s, 3] * BINS, stride, down, parts[s, 3])
+                u = _corner(sums, line + wholes[s, 4] * BINS, stride, down, parts[s, 4])
+                halves = join((q - p, r - q, t - r, u - t))
+                strips = _firsts(halves) + _seconds(halves)
+                if j:
+                    row = at_least(strips - above, 0) * load(density, 32 * j - 32, 32)
+                    store(cells, 32 * j - 32, row)
+                    mass = mass + row
+                above = strips
             contrast, at = total(mass), (i * len(sites) + s) * DESCRIPTOR
             scale = 8 * LEVELS**2 / (contrast + 0.25 * usual)
-            for j in range(4):
-                levels = at_most(root(_cell_row(corners, density, j) * scale) + 0.5, LEVELS)
-                store(out, at + 32 * j, convert(levels, np.uint8))
-            dx = (x - (reference[a, 0] + reference[b, 0]) / 2) * gain
-            dy = (y - (reference[a, 1] + reference[b, 1]) / 2) * gain
-            for k, level in enumerate((dx, -dx, dy, -dy, LEVELS * contrast / (contrast + usual))):
-                out[i, s, 0, 16 * BINS + k] = int(clamp(level + 0.5, 0.0, float(LEVELS)))
-            if shapes.shape[2] == 3:
-                # A solid object's points stray far as it turns, so they are also given on a coarser scale.
-                dz = (shapes[i, a, 2] + shapes[i, b, 2] - reference[a, 2] - reference[b, 2]) / 2 * gain
-                for k, level in enumerate((dx, -dx, dy, -dy, dz, -dz)):
-                    out[i, s, 0, 16 * BINS + 5 + k] = int(clamp(level * 0.4 + 0.5, 0.0, float(LEVELS)))
+            for j in range(0, 16 * BINS, 32):
+                store(out, at + j, convert(at_most(root(load(cells, j, 32) * scale) + 0.5, LEVELS), np.uint8))
+            a, b, table = sites[s, 0], sites[s, 1], 64 * (dimensions - 2)
+            tail = load(_TAIL, table + 48, 16) * (contrast / (contrast + usual)) + 0.5
+            for axis in range(dimensions):
+                twice = shapes[i, a, axis] + shapes[i, b, axis] - reference[a, axis] - reference[b, axis]
+                tail = tail + load(_TAIL, table + 16 * axis, 16) * (twice * gain / 2)
+            store(out, at + 16 * BINS, convert(at_most(at_least(tail, 0), LEVELS), np.uint8))
     return out
-
-
-@inner
-def _cell_row(corners: Floats, density: Floats, row: int) -> Floats:
-    at = 5 * BINS * row
-    upper = load(corners, at + BINS, 32) - load(corners, at, 32)
-    lower = load(corners, at + 6 * BINS, 32) - load(corners, at + 5 * BINS, 32)
-    return at_least(lower - upper, 0) * load(density, 32 * row, 32)
 
 
 @kernel

@@ -26,8 +26,11 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def inner(function: Callable[..., Any]) -> Any:
-    """A part of a kernel. Leaving out the wrapper that Python would need shortens the first run."""
-    options: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
+    """A part of a kernel, which may neither make nor return an array.
+
+    It counts no references, which would cost an atomic step for each array in each call.
+    """
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True, "_nrt": False}
     return numba.njit(**_OPTIONS, **options)(function)
 
 

@@ -239,6 +239,15 @@ def _join(builder: Any, parts: list[Any]) -> Any:
     return parts[0]
 
 
+@intrinsic
+def join(_: Any, vectors: Any) -> Any:
+    """The lanes of a tuple of two, four or eight vectors, end to end."""
+    result = Vector(vectors.dtype.dtype, vectors.dtype.lanes * len(vectors))
+    return result(vectors), lambda _, builder, __, values: _join(
+        builder, cgutils.unpack_tuple(builder, values[0])
+    )
+
+
 # For each set of instructions that adds the products of four bytes to a 32-bit sum: its width, and its name.
 _BY_FOURS = {
     "avx512vnni": (64, "llvm.x86.avx512.vpdpbusd.512"),

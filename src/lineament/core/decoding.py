@@ -35,7 +35,8 @@ _UPRIGHT: dict[int, Callable[[Array], Array]] = {
     8: np.rot90,
 }
 _DEEP_PPM = re.compile(rb"P6(?:(?:\s|#.*\n)+(\d+)){3}\s")  # the last number is the largest value
-_LARGE = 1_000_000  # pixels
+# Pixels from which a model gets only a JPEG's own brightness. It is not quite ours, so points move a little.
+_LARGE = 4_000_000
 
 
 class _OwnLimit:
@@ -189,30 +190,29 @@ class Picture:
         inverted = stored.itemsize > 1 and tags.get(_Tag.PhotometricInterpretation) == 0
         return shown(255 - pixels) if inverted else pixels
 
-    def stored(self) -> Array:
+    def stored(self, colour: bool = True) -> Array:
         """The page's upright (H, W, channels) values: grey or RGB, and alpha if there is any."""
-        values = self._large_jpeg()
+        values = self._by_turbo(colour)
         values = self._deep() if values is None else values
         values = self._by_pillow() if values is None else values  # which turns a TIFF, and drops its tag
         # ImageOps.exif_transpose also writes the EXIF block anew, and fails on other tags that are malformed.
         turn = self.orientation()
         return _UPRIGHT[turn](values) if turn > 1 else values
 
-    def _large_jpeg(self) -> Array | None:
+    def _by_turbo(self, colour: bool) -> Array | None:
         """The same pixels in half the time: Pillow pads each to four bytes, and copies them twice."""
         image = self.image
         if not (self._file and image.format in ("JPEG", "MPO") and image.mode == "RGB"):
             return None
         # This decoder makes up what a file lacks, so it gets only those whose last scan has an end.
-        if (
-            image.width * image.height < _LARGE
-            or b"\xff\xd9" not in (data := self._bytes()).rpartition(b"\xff\xda")[2]
-        ):
+        data = self._bytes()
+        if data.rfind(b"\xff\xd9") < data.rfind(b"\xff\xda"):
             return None
         from imagecodecs import Jpeg8Error, jpeg8_decode
 
+        grey = not colour and image.width * image.height >= _LARGE
         try:
-            return jpeg8_decode(data, outcolorspace="RGB")
+            return np.atleast_3d(jpeg8_decode(data, outcolorspace="GRAY" if grey else "RGB"))
         except Jpeg8Error:
             return None
 

@@ -22,18 +22,29 @@ def read_image(image: ImageLike) -> Pixels:
 
     An array that already has that form is not copied.
     """
-    pixels, unread = read_first_page(image)
+    return _noted(*read_first_page(image))
+
+
+def read_for_model(image: ImageLike, colour: bool) -> Pixels:
+    """As read_image if `colour` is needed, and otherwise whatever gives the brightness soonest.
+
+    That may be a view of a BGR array, which only crops can read, or the grey part of a large JPEG.
+    """
+    return _noted(*read_first_page(image, colour))
+
+
+def _noted(pixels: Pixels, unread: str | None) -> Pixels:
     if unread:
-        warnings.warn(unread, stacklevel=3)
+        warnings.warn(unread, stacklevel=4)
     return pixels
 
 
-def read_first_page(image: ImageLike) -> tuple[Pixels, str | None]:
-    """As read_image, and what to tell the user if the file holds more."""
+def read_first_page(image: ImageLike, colour: bool = True) -> tuple[Pixels, str | None]:
+    """As read_for_model, and what to tell the user if the file holds more."""
     if isinstance(image, np.ndarray):
-        return from_array(image), None
+        return from_array(image, reversed_too=not colour), None
     with opened(image) as picture:
-        pixels = picture.pixels()
+        pixels = picture.pixels(picture.stored(colour))
         if not picture.has_more():
             return pixels, None
     return pixels, (

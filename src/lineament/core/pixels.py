@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from lineament.core.errors import require
+from lineament.core.errors import LineamentError, require
 from lineament.core.types import Array, Pixels
 
 _SAMPLE = 500  # pixels along the side of the square from which the range of the values is judged
@@ -12,19 +12,27 @@ _STRAY = 2e-4  # the share of pixels at each end of the range that may be a sens
 _TILE = 256  # pixels along a square that is copied while it is in the processor's cache
 
 
-def from_array(array: Array) -> Pixels:
-    """The shown pixels of a user's array."""
+def from_array(array: Array, reversed_too: bool = False) -> Pixels:
+    """The shown pixels of a user's array. With `reversed_too`, bgr[..., ::-1] stays a view; see as_stored."""
     pixels = array[..., None] if array.ndim == 2 else array
-    require(
-        pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4) and pixels.size,
-        f"An image array is (H, W), (H, W, 1), (H, W, 3) or (H, W, 4) with H, W > 0, not {array.shape}.",
-    )
+    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or not pixels.size:
+        raise LineamentError(
+            f"An image array is (H, W), (H, W, 1), (H, W, 3) or (H, W, 4) with H, W > 0, not {array.shape}."
+        )
+    if pixels.dtype == np.uint8 and pixels.shape[2] < 4:
+        backwards = reversed_too and pixels.strides[1:] == (3, -1)
+        return shown(pixels[..., ::-1])[..., ::-1] if backwards else shown(pixels)
     if pixels.dtype != np.uint8:
         require(pixels.dtype.kind in "buif", f"An image array holds integers or floats, not {pixels.dtype}.")
         require(np.isfinite(pixels).all(), "The image array holds NaN or infinity; replace those values.")
     # An array does not say which value is opaque, and a screen capture pads its pixels with zeros.
     opaque = float(pixels[..., 3].max()) if pixels.shape[2] == 4 else 0
     return shown(pixels if opaque > 0 else pixels[..., :3], opaque, signed=False)
+
+
+def as_stored(pixels: Pixels) -> Pixels:
+    """The pixels, or if they are a view with its colours in reverse, the contiguous array behind it."""
+    return pixels[..., ::-1] if pixels.strides[-1] < 0 and pixels.shape[-1] == 3 else pixels
 
 
 def shown(stored: Array, opaque: float = 255, *, signed: bool = True) -> Pixels:

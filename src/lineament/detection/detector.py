@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lineament.channels.orientation import BINS, orientation_levels
 from lineament.channels.resampling import as_images, crop_image
+from lineament.compute.threads import shared_map
 from lineament.core.errors import require
 from lineament.core.parts import Part
 from lineament.core.types import Array, Floats, Pixels
@@ -19,6 +20,8 @@ SCALE_STEP = 1.5
 STRIDE = 4  # pixels between the scan's windows
 BORDER = 4  # pixels round a window that its contrast is measured over
 _BATCH = 32
+_STRIP = 250_000  # pixels, from which a level is cut into strips
+_HALO = 8  # rows beyond a strip that its contrast depends on
 # A close call, within this many logits of sure, gets four more looks: nearer, further, and turned both ways.
 _CLOSE_CALL = 1.5
 _VIEWS = similarity(np.array([1.13, 0.89, 0.89, 1.13]) * np.exp([0.15j, -0.15j, 0.15j, -0.15j]))
@@ -118,14 +121,25 @@ class Scanner(Part):
 
     def propose(self, pixels: Pixels, min_size: float, caution: float = 0) -> Array:
         """(n, 5) candidates, each a box and its logit, the likeliest first."""
-        window, found = self.window, [np.empty((0, 5))]
-        for level, scale, left, top in self._pyramid(pixels, min_size):
-            outputs = self.network(orientation_levels(level))
-            first = left + scale * (window.width - 1) / 2, top + scale * (window.height - 1) / 2
+        window, jobs = self.window, []
+        for level, *place in self._pyramid(pixels, min_size):
+            rows = (level.shape[1] - window.height) // STRIDE + 1
+            jobs += [(level, *place, *strip) for strip in _strips(rows, level.size)]
+
+        def scan(job: tuple[Any, ...]) -> Array:
+            """The windows in rows `first` to `end` of a level."""
+            level, scale, left, top, first, end = job
+            start, stop = first * STRIDE, end * STRIDE + window.height - STRIDE
+            above = min(start, _HALO)
+            levels = orientation_levels(level[:, start - above : stop + _HALO])
+            outputs = self.network(levels[:, above // 2 : (above + stop - start) // 2])
+            centre = left + scale * (window.width - 1) / 2, top + scale * (start + (window.height - 1) / 2)
             size = window.size * scale
             threshold = float(self.threshold - caution * max(size_prior(size / max(pixels.shape)), 0))
-            found.append(decode_grid(outputs, threshold, first, STRIDE * scale, size, self.aspect))
-        return suppress(np.concatenate(found), 0.55)
+            return decode_grid(outputs, threshold, centre, STRIDE * scale, size, self.aspect)
+
+        found = shared_map(scan, jobs) if jobs and jobs[0][0].size >= _STRIP else list(map(scan, jobs))
+        return suppress(np.concatenate([np.empty((0, 5)), *found]), 0.55)
 
     def _pyramid(self, pixels: Pixels, min_size: float) -> Iterator[tuple[Floats, float, float, float]]:
         """Levels, each with its scale and the image position of its first pixel.
@@ -147,10 +161,31 @@ class Scanner(Part):
             columns = -(-max(int(width / scale) + 2 * margin_x, window.width) // 16) * 16
             left, top = -margin_x * scale, -margin_y * scale
             x, y, step = (left - old_left) / before, (top - old_top) / before, scale / before
-            level = crop_image(source, ((step, 0, x), (0, step, y)), rows, columns)
+            level, source = _shrunk(source, step, x, y, rows, columns)
             yield level, scale, left, top
-            source, before, old_left, old_top = as_images(level)[0], scale, left, top
+            before, old_left, old_top = scale, left, top
             scale *= SCALE_STEP
+
+
+def _strips(rows: int, pixels: int) -> list[tuple[int, int]]:
+    """Ranges of rows for cores to share. They do not depend on the cores, and so neither does any result."""
+    count = min(2 ** (pixels // _STRIP).bit_length(), max(rows // 16, 1))
+    return [(k * rows // count, (k + 1) * rows // count) for k in range(count)]
+
+
+def _shrunk(
+    source: Pixels, step: float, x: float, y: float, rows: int, columns: int
+) -> tuple[Floats, Pixels]:
+    """A level, and the same as an image."""
+
+    def strip(span: tuple[int, int]) -> tuple[Floats, Pixels]:
+        part = crop_image(source, ((step, 0, x), (0, step, y + step * span[0])), span[1] - span[0], columns)
+        return part, as_images(part)
+
+    parts = shared_map(strip, _strips(rows, rows * columns))
+    level, image = parts[0] if len(parts) == 1 else (np.hstack(own) for own in zip(*parts, strict=True))
+    image.flags.writeable = False
+    return level, image[0]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -166,12 +201,13 @@ class Verifier(Part):
 
     def look(self, pixels: Pixels, frames: Array) -> Floats:
         """(n, OUTPUTS) for the objects in `frames`."""
-        outputs = [np.empty((0, OUTPUTS), np.float32)]
-        for first in range(0, len(frames), _BATCH):
-            transforms = self.window.transforms(frames[first : first + _BATCH])
-            crops = crop_image(pixels, transforms, *self.window.crop_size)
-            outputs.append(self.network(self.window.levels(crops))[:, 0, 0, :OUTPUTS])
-        return np.concatenate(outputs)
+        transforms = self.window.transforms(frames)
+
+        def batch(first: int) -> Floats:
+            crops = crop_image(pixels, transforms[first : first + _BATCH], *self.window.crop_size)
+            return self.network(self.window.levels(crops))[:, 0, 0, :OUTPUTS]
+
+        return np.concatenate(shared_map(batch, range(0, len(frames) or 1, _BATCH)))
 
     def judge(self, pixels: Pixels, candidates: Array, aspect: float, mirror: bool = False) -> Array:
         """The candidates with new boxes and logits: with `mirror`, the mean of two looks."""

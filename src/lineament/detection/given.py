@@ -9,6 +9,7 @@ from lineament.core.errors import LineamentError
 from lineament.core.types import Array
 
 _FORM = "Give boxes as a list of (x1, y1, x2, y2) in pixels"
+_PLAIN, _LISTED = (float, int, np.ndarray, np.generic), (list, tuple)
 
 
 def as_boxes(boxes: ArrayLike) -> Array:
@@ -23,11 +24,13 @@ def as_boxes(boxes: ArrayLike) -> Array:
 
 
 def _corners(boxes: Any) -> Any:
+    if isinstance(boxes, _PLAIN):
+        return boxes
     box = getattr(boxes, "rect", boxes)
     if callable(getattr(box, "left", None)):
         return box.left(), box.top(), box.right(), box.bottom()
-    listed = isinstance(boxes, list | tuple) or type(boxes).__name__.endswith("rectangles")
-    return [box if isinstance(box, float | int) else _corners(box) for box in boxes] if listed else boxes
+    listed = isinstance(boxes, _LISTED) or type(boxes).__name__.endswith("rectangles")
+    return list(map(_corners, boxes)) if listed else boxes
 
 
 def check_boxes(boxes: Array, width: int, height: int) -> Array:

@@ -5,9 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from lineament.compute.kernels import kernel
+from lineament.compute.vectors import full, load, store
 from lineament.core.parts import Part
 from lineament.core.types import Array, Floats, Pixels
 from lineament.stages.stage import ShapeBatch, Stage, check_stages, run_stages
+
+_LANES = 32
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +43,28 @@ class Cascade(Part):
     def whole_shapes(self, points: Floats) -> Floats:
         """All points, from those that the stages move."""
         return points if self.basis is None else self.basis @ points
+
+    def flat_and_deep(self, points: Floats) -> tuple[Floats, Floats | None]:
+        """All points of (n, moved points, 2 or 3) shapes: their x and y, and any depths."""
+        if self.basis is not None:
+            flat, depths = _spread(points, self._by_point, len(self.basis))
+            return flat, depths if points.shape[2] == 3 else None
+        return (points, None) if points.shape[2] == 2 else (points[..., :2].copy(), points[..., 2].copy())
+
+    @cached_property
+    def _by_point(self) -> Floats:
+        """The basis in blocks of _LANES points: (blocks, moved points, _LANES)."""
+        assert self.basis is not None
+        padded = np.pad(self.basis, [(0, -len(self.basis) % _LANES), (0, 0)])
+        return padded.reshape(-1, _LANES, padded.shape[1]).mT.copy()
+
+    @cached_property
+    def last_look(self) -> tuple[Stage, ...]:
+        """The stages after the last crop, if a start that is close needs no others."""
+        crops = [k for k, stage in enumerate(self.stages) if stage.kind == "crop"]
+        stages = self.stages[crops[-1] + 1 :]
+        plain = all(stage.kind in ("crop", "histogram") for stage in self.stages)
+        return stages if plain and len(crops) > 1 and len(self.starts) == 1 else ()
 
     def whole_scores(self, scores: Floats) -> Floats:
         """A value for every point, from that of the moved point which it follows most."""
@@ -76,3 +102,24 @@ class Cascade(Part):
             (np.median if every.present is None else np.nanmedian)(points, axis=1)
         )
         return batch
+
+
+@kernel
+def _spread(points: Floats, by_point: Floats, count: int) -> tuple[Floats, Floats]:
+    """`whole_shapes`, in a quarter of the time that BLAS takes for so thin a product."""
+    flat, depths = np.empty((len(points), count, 2), np.float32), np.empty((len(points), count), np.float32)
+    sums, moved = np.empty((3, _LANES), np.float32), points.shape[1]
+    for i in range(len(points)):
+        for block in range(len(by_point)):
+            x = y = z = full(np.float32(0), _LANES)
+            for p in range(moved):
+                shares = load(by_point, (block * moved + p) * _LANES, _LANES)
+                x, y = x + shares * points[i, p, 0], y + shares * points[i, p, 1]
+                z = z + shares * points[i, p, points.shape[2] - 1]
+            store(sums, 0, x)
+            store(sums, _LANES, y)
+            store(sums, 2 * _LANES, z)
+            for k in range(min(_LANES, count - block * _LANES)):
+                p = block * _LANES + k
+                flat[i, p, 0], flat[i, p, 1], depths[i, p] = sums[0, k], sums[1, k], sums[2, k]
+    return flat, depths

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lineament.compute.threads import shared_map
 from lineament.core.errors import LineamentError, require
 from lineament.core.files import PathLike
 from lineament.core.frozen import frozen
-from lineament.core.images import ImageLike, read_image
+from lineament.core.images import ImageLike, read_for_model
 from lineament.core.layouts import Layout
 from lineament.core.parts import Part, contents
 from lineament.core.types import Array, Pixels
@@ -23,9 +24,11 @@ from lineament.model.confidence import Confidence
 from lineament.model.face import Face
 from lineament.model.file import write_parts
 from lineament.shapes import geometry
+from lineament.stages.stage import ShapeBatch
 
 FITTING = 0.5  # the score at which a doubtful box is kept
 _BATCH = 8  # objects whose crops and channels fit in the processor's cache together
+Fitted = TypeVar("Fitted")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,6 +60,11 @@ class Model(Part):
     def __repr__(self) -> str:
         return f"<Model of {len(self.layout)} points ({self.layout.name})>"
 
+    @property
+    def needs_colour(self) -> bool:
+        """Our own parts read only brightness, but a user's detector gets the picture as it is."""
+        return isinstance(self.detector, ExternalDetector)
+
     def detect(
         self,
         image: ImageLike,
@@ -74,7 +82,7 @@ class Model(Part):
         valid = max_faces is None or (isinstance(max_faces, Integral) and max_faces >= 0)
         require(valid, f"max_faces is {max_faces!r}; give a whole number, 0 or more.")
         check_min_size(min_size)
-        pixels = read_image(image)
+        pixels = read_for_model(image, self.needs_colour)
         (boxes, chances, sure), frames = search(self.detector, pixels, min_size, all_rotations)
         frames = geometry.compose(frames, self.cascade.from_detector)
         step = max_faces if max_faces and not all_rotations else len(boxes) + 1
@@ -96,7 +104,7 @@ class Model(Part):
     def predict(self, image: ImageLike, boxes: ArrayLike) -> list[Face]:
         """One Face for each (x1, y1, x2, y2), in order. Any detector's boxes will do."""
         given = as_boxes(boxes)
-        pixels = read_image(image)
+        pixels = read_for_model(image, self.needs_colour)
         check_boxes(given, pixels.shape[1], pixels.shape[0])
         return self.fit_frames(pixels, geometry.box_frames(given), given)
 
@@ -120,23 +128,32 @@ class Model(Part):
 
         `chances` are the detector's scores of the boxes.
         """
+
+        def fit(part: slice) -> list[Face]:
+            estimate = self.cascade.run(pixels[None], np.zeros(len(frames[part]), np.intp), frames[part])
+            return self.faces_of(estimate, boxes[part], None if chances is None else chances[part])
+
+        return in_batches(fit, len(frames))
+
+    def faces_of(self, estimate: ShapeBatch, boxes: Array, chances: Array | None = None) -> list[Face]:
+        """The Faces that the cascade's result stands for."""
+        points, scores = estimate.points(), self.confidence(estimate)
+        goods, scores = scores[:, -1].tolist(), scores[:, :-1]
+        if estimate.present is not None:
+            points[~estimate.present], scores[~estimate.present] = np.nan, 0
+        (points, depths), scores = self.cascade.flat_and_deep(points), self.cascade.whole_scores(scores)
         faces = []
-        for first in range(0, len(frames), _BATCH):
-            batch = frames[first : first + _BATCH]
-            estimate = self.cascade.run(pixels[None], np.zeros(len(batch), np.intp), batch)
-            points, scores = estimate.points(), self.confidence(estimate)
-            goods, scores = scores[:, -1].tolist(), scores[:, :-1]
-            if estimate.present is not None:
-                points[~estimate.present], scores[~estimate.present] = np.nan, 0
-            scores, depths = self.cascade.whole_scores(scores), None
-            if points.shape[2] == 3:
-                points, depths = points[..., :2], self.cascade.whole_shapes(points[..., 2:])[..., 0].copy()
-            points = np.ascontiguousarray(self.cascade.whole_shapes(points))
-            for i, (box, good) in enumerate(zip(boxes[first : first + _BATCH].tolist(), goods, strict=True)):
-                chance = None if chances is None else float(np.float32(chances[first + i]))
-                score = good if chance is None else min(good, chance)
-                own = None if depths is None else depths[i]
-                faces.append(
-                    Face(points[i], tuple(box), score, scores[i], self.layout, None, chance, good, own)
-                )
+        for i, (box, good) in enumerate(zip(boxes.tolist(), goods, strict=True)):
+            chance = None if chances is None else float(np.float32(chances[i]))
+            score = good if chance is None else min(good, chance)
+            own = None if depths is None else depths[i]
+            faces.append(Face(points[i], tuple(box), score, scores[i], self.layout, None, chance, good, own))
         return faces
+
+
+def in_batches(fit: Callable[[slice], list[Fitted]], count: int) -> list[Fitted]:
+    """What `fit` gives for `count` objects, a few at a time."""
+    if count <= _BATCH:
+        return fit(slice(count)) if count else []
+    parts = [slice(first, first + _BATCH) for first in range(0, count, _BATCH)]
+    return [fitted for part in shared_map(fit, parts) for fitted in part]

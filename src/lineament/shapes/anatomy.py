@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from math import nan
 from typing import NamedTuple
 
 import numpy as np
 
-from lineament.core.errors import require
+from lineament.compute.kernels import kernel
+from lineament.core.errors import LineamentError, require
 from lineament.core.face_names import mean_face
 from lineament.core.layouts import FACE_68, Layout
 from lineament.core.types import Array
@@ -25,6 +27,7 @@ _GAPS = (
     *(f"{side}inner_{lip}_lip" for side in ("left_", "", "right_") for lip in ("upper", "lower")),
     *("left_inner_mouth_corner", "right_inner_mouth_corner"),
 )
+_WIDTHS = 2, 5, 9  # of those gaps
 
 
 class AspectRatios(NamedTuple):
@@ -117,14 +120,37 @@ def aspect_ratios(points: Array, layout: Layout) -> AspectRatios:
 
     They hold as the head turns: 3-D points are measured in space, and flat ones as if seen from the front.
     """
-
-    ends = anchored(points, layout, *_GAPS)
-    gaps = np.linalg.norm(ends[::2] - ends[1::2], axis=1).astype(float)
+    if len(points) != len(layout):
+        raise LineamentError(f"Give the {len(layout)} points of one face, not {len(points)}.")
+    gaps = _lengths(points.astype(float, "C"), *_gap_ends(layout))
     if points.shape[1] == 2 and layout.pose:
         gaps /= _foreshortening(points, layout)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        eyes, mouth = (gaps[[0, 3]] + gaps[[1, 4]]) / (2 * gaps[[2, 5]]), gaps[6:9] / gaps[9]
-    return AspectRatios(*map(float, (*eyes, mouth.mean(), mouth[0], mouth[2])))
+    a, b, left, c, d, right, *lips, mouth = (
+        gap or nan if k in _WIDTHS else gap for k, gap in enumerate(gaps.tolist())
+    )
+    eyes = (a + b) / (2 * left), (c + d) / (2 * right)
+    return AspectRatios(*eyes, sum(lips) / (3 * mouth), lips[0] / mouth, lips[2] / mouth)
+
+
+@lru_cache
+def _gap_ends(layout: Layout) -> tuple[Array, Array]:
+    return _anchors(layout, _GAPS)
+
+
+@kernel
+def _lengths(points: Array, indices: Array, weights: Array) -> Array:
+    """The distances between each two anchors of a table."""
+    lengths = np.empty(len(indices) // 2)
+    for k in range(len(lengths)):
+        squares = 0.0
+        for axis in range(points.shape[1]):
+            gap = 0.0
+            for j in range(indices.shape[1]):
+                gap += weights[2 * k, 0, j] * points[indices[2 * k, j], axis]
+                gap -= weights[2 * k + 1, 0, j] * points[indices[2 * k + 1, j], axis]
+            squares += gap * gap
+        lengths[k] = np.sqrt(squares)
+    return lengths
 
 
 def _foreshortening(points: Array, layout: Layout) -> Array:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lineament.compute.kernels import kernel
+from lineament.compute.vectors import full, load, total
 from lineament.core.errors import LineamentError
 from lineament.core.layouts import Layout
 from lineament.core.types import Array, Floats
@@ -48,25 +49,51 @@ def expressions(points: Array, layout: Layout) -> dict[str, float]:
 
 def gaze(points: Array, layout: Layout) -> Gaze:
     values, rotation = _measure(points, layout)
-    yaw, pitch = (radians(values.get(name, nan)) for name in EYES)
-    x, y, z = (rotation @ (sin(yaw) * cos(pitch), -sin(pitch), -cos(yaw) * cos(pitch))).tolist()
+    yaw, pitch = radians(values.get(EYES[0], nan)), radians(values.get(EYES[1], nan))
+    u, v, w = sin(yaw) * cos(pitch), -sin(pitch), -cos(yaw) * cos(pitch)
+    x, y, z = (a * u + b * v + c * w for a, b, c in rotation)
     return Gaze(degrees(atan2(x, -z)), degrees(atan2(-y, hypot(x, z))))
 
 
-def _measure(points: Array, layout: Layout) -> tuple[dict[str, float], Array]:
-    anchors, weights, offsets = _weights(layout)
-    points = np.ascontiguousarray(points[None], np.float32)
+def _measure(points: Array, layout: Layout) -> tuple[dict[str, float], list[list[float]]]:
+    return _measured(points.astype(np.float32, copy=False).tobytes(), layout)
+
+
+@lru_cache(1)
+def _measured(shape: bytes, layout: Layout) -> tuple[dict[str, float], list[list[float]]]:
+    """The values and the rotation. Whoever asks for the expressions mostly wants the gaze next."""
+    used, anchors, weights, offsets = _weights(layout)
+    points = np.frombuffer(shape, np.float32).reshape(1, len(layout), -1)
     rotations = head_rotations(points, layout)
-    values = weights @ facing_forward(points, anchors, rotations).ravel() + offsets
-    return dict(zip(layout.measures, values.tolist(), strict=True)), rotations[0]
+    values = _weigh(weights, facing_forward(points.take(used, 1), anchors, rotations), offsets)
+    return dict(zip(layout.measures, values.tolist(), strict=True)), rotations[0].tolist()
+
+
+@kernel
+def _weigh(weights: Floats, points: Floats, offsets: Array) -> Array:
+    values = offsets.copy()
+    for k in range(len(values)):
+        sums = full(np.float32(0), 8)
+        for at in range(0, points.size, 8):
+            sums = sums + load(weights, k * points.size + at, 8) * load(points, at, 8)
+        values[k] += total(sums)
+    return values
 
 
 @lru_cache
-def _weights(layout: Layout) -> tuple[Array, Floats, Array]:
+def _weights(layout: Layout) -> tuple[Array, Array, Floats, Array]:
+    """The points that count, in whole eights; the pose's among them; their weights; and the offsets."""
     if not layout.measures or not layout.pose:
         raise LineamentError(f'The {layout.name} points give no expressions or gaze. Use the "mesh" model.')
     weights = np.zeros((len(layout.measures), len(layout), 3), np.float32)
     for own, measure in zip(weights, layout.measures.values(), strict=True):
         own[list(measure.points)] = measure.weights
     offsets = np.array([measure.offset for measure in layout.measures.values()])
-    return np.array(layout.pose.points), weights.reshape(len(weights), -1), offsets
+    used = np.union1d(np.flatnonzero(weights.any((0, 2))), layout.pose.points)
+    anchors, spare = np.searchsorted(used, layout.pose.points), (0, -len(used) % 8)
+    return (
+        np.pad(used, spare, "edge"),
+        anchors,
+        np.pad(weights.take(used, 1), [(0, 0), spare, (0, 0)]),
+        offsets,
+    )

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lineament.compute.kernels import clamp, inner, kernel
-from lineament.core.errors import LineamentError, require
+from lineament.core.errors import LineamentError
 from lineament.core.face_names import MIN_POSE_POINTS
 from lineament.core.layouts import Layout
 from lineament.core.types import Array
-from lineament.shapes.rotations import fit_rotation, rotation_angles
+from lineament.shapes.rotations import fit_chosen, rotation_angles
 
 _STEPS = 8
 _MAX_STEP = 0.4  # radians; a longer step can overshoot into the view from behind
@@ -37,22 +37,20 @@ def view(yaw: Array, pitch: Array) -> Array:
 def head_poses(points: Array, layout: Layout) -> Array:
     """(N, 3) yaw, pitch and roll in degrees from (N, n, 2 or 3) points; NaN where too many are missing."""
     indices, shape, weights, level = _anchors(layout)
-    require(
-        np.shape(points)[1:] in ((len(layout), 2), (len(layout), 3)),
-        f"Give points of shape (N, {len(layout)}, 2 or 3), not {np.shape(points)}.",
-    )
+    if points.shape[1:] not in ((count := len(layout), 2), (count, 3)):
+        raise LineamentError(f"Give points of shape (N, {count}, 2 or 3), not {points.shape}.")
     if points.shape[2] == 3:
-        return np.degrees(rotation_angles(head_rotations(points, layout))) - [0, level, 0]
+        return np.degrees(rotation_angles(head_rotations(points, layout))) - level
     own = np.ascontiguousarray(points[:, indices], float)
-    return np.degrees(_fit_views(own.view(complex)[..., 0], shape, weights)) - [0, level, 0]
+    return np.degrees(_fit_views(own.view(complex)[..., 0], shape, weights)) - level
 
 
 def head_rotations(points: Array, layout: Layout) -> Array:
     """(N, 3, 3) matrices that turn a head that faces the camera into each of (N, n, 3) shapes."""
     indices, shape, weights, _ = _anchors(layout)
-    solid = np.shape(points)[1:] == (len(layout), 3)
-    require(solid, f"Give 3-D points, as the mesh model has, not {np.shape(points)}.")
-    return fit_rotation(shape, points.take(indices, 1), weights, min(MIN_POSE_POINTS, len(shape)))
+    if points.shape[1:] != (len(layout), 3):
+        raise LineamentError(f"Give 3-D points, as the mesh model has, not {points.shape}.")
+    return fit_chosen(shape, points.astype(float, "C"), indices, weights, min(MIN_POSE_POINTS, len(shape)))
 
 
 def has_pose(layout: Layout) -> bool:
@@ -60,7 +58,7 @@ def has_pose(layout: Layout) -> bool:
 
 
 @lru_cache
-def _anchors(layout: Layout) -> tuple[Array, Array, Array, float]:
+def _anchors(layout: Layout) -> tuple[Array, Array, Array, Array]:
     if layout.pose is None:
         raise LineamentError(
             f"The {layout.name} layout gives no head pose. That needs {MIN_POSE_POINTS} points among the eye "
@@ -68,7 +66,7 @@ def _anchors(layout: Layout) -> tuple[Array, Array, Array, float]:
             " The accurate and mesh models have them."
         )
     points, rest, weights, level = layout.pose
-    return np.array(points), np.array(rest), np.array(weights), level
+    return np.array(points), np.array(rest), np.array(weights), np.array([0, level, 0], float)
 
 
 @inner
@@ -91,7 +89,7 @@ def _times(m: Array, v: Triple) -> Triple:
     )
 
 
-@inner
+@kernel
 def _moments(z: Array, shape: Array, weights: Array, spread: Array) -> tuple[int, Triple]:
     """Over the known points: their number and their covariance with the shape. The shape's fills `spread`."""
     known, total, mean, cross, centre = 0, 0.0, 0j, np.zeros(3, np.complex128), np.zeros(3)

@@ -14,23 +14,26 @@ def fit_rotation(shape: Array, points: Array, weights: Array | None = None, leas
     They are NaN where fewer than `least` points are known, or those lie on a line.
     """
     weights = np.ones(len(shape)) if weights is None else weights
-    return _fit(*(np.array(own, float, order="C") for own in (shape, points, weights)), least)
+    shape, weights = (np.array(own, float, order="C") for own in (shape, weights))
+    return fit_chosen(shape, np.array(points, float, order="C"), np.arange(len(shape)), weights, least)
 
 
 @kernel
-def _fit(shape: Array, points: Array, weights: Array, least: int) -> Array:
+def fit_chosen(shape: Array, points: Array, chosen: Array, weights: Array, least: int) -> Array:
+    """fit_rotation for the points at the positions `chosen`, with nothing checked or converted."""
     out, sums, spare = np.zeros((len(points), 3, 3)), np.empty((2, 3)), np.empty((3, 3))
     for i in range(len(points)):
         known, total, cross = 0, 1e-300, out[i]
         sums[:] = 0
         for p in range(len(shape)):
-            if np.isfinite(points[i, p, 0] + points[i, p, 1] + points[i, p, 2]):
+            own = chosen[p]
+            if np.isfinite(points[i, own, 0] + points[i, own, 1] + points[i, own, 2]):
                 known, total = known + 1, total + weights[p]
                 for a in range(3):
-                    sums[0, a] += weights[p] * points[i, p, a]
+                    sums[0, a] += weights[p] * points[i, own, a]
                     sums[1, a] += weights[p] * shape[p, a]
                     for b in range(3):
-                        cross[a, b] += weights[p] * points[i, p, a] * shape[p, b]
+                        cross[a, b] += weights[p] * points[i, own, a] * shape[p, b]
         for a in range(3):
             for b in range(3):
                 cross[a, b] -= sums[0, a] * sums[1, b] / total

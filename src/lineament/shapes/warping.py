@@ -54,7 +54,7 @@ def _weighted(source: Array, at: int, stride: int, weights: Floats, first: int, 
     return convert(convert(sums, np.int32), np.uint8)
 
 
-@inner
+@kernel
 def _filtered(pixels: Pixels, region: tuple[int, int, int, int], spread: float, every: int) -> Pixels:
     """Each `every`th row of the region under a tent that reaches `spread` pixels, in a black frame of one."""
     left, top, width, height = region

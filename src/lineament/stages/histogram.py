@@ -1,9 +1,11 @@
 """Histogram regression: a network reads orientation histograms round the shape and returns its update."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from lineament.channels.channel import Channel
 from lineament.channels.registry import find_channel
 from lineament.core.parts import Part
 from lineament.core.types import Array, Floats, Pixels
@@ -29,12 +31,16 @@ class Sites(Part):
         self.number("gain", 0, 1e6)
         self.expect((np.diff(self.edges) > 0).all(), "cell edges that do not rise")
 
+    @cached_property
+    def _channel(self) -> Channel:
+        return find_channel("histogram", self.channel)
+
     @property
     def shape(self) -> tuple[int, int, int]:
-        return len(self.between), 1, find_channel("histogram", self.channel).depth
+        return len(self.between), 1, self._channel.depth
 
     def describe(self, batch: ShapeBatch) -> Pixels:
-        channel = find_channel("histogram", self.channel)
+        channel = self._channel
         maps = batch.maps(channel.prepare)
         return channel.describe(maps, batch.shapes, self.reference, self.between, self.edges, self.gain)
 
@@ -51,7 +57,7 @@ class SiteNetwork(Part):
         self.expect(isinstance(self.sites, Sites) and isinstance(self.network, Network), "the wrong parts")
         self.expect(self.network.output_shape(self.sites.shape)[:2] == (1, 1), "a network of the wrong shape")
 
-    @property
+    @cached_property
     def outputs(self) -> int:
         return self.network.layers[-1].bias.shape[1]
 

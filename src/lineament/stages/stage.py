@@ -24,6 +24,7 @@ class ShapeBatch:
     size: tuple[int, int] = (0, 0)  # the crop's height and width
     present: Array | None = None  # (n, points), once an expert has left points out
     sharpness: Floats | None = None  # (n, points), once correlation filters have run
+    entered: Floats | None = None  # the shapes when the crop was cut
     _maps: dict[Any, Any] = field(default_factory=dict)
 
     @classmethod
@@ -38,7 +39,7 @@ class ShapeBatch:
 
     def reframed(self, size: tuple[int, int]) -> None:
         """Forget what was read through the old `to_image`."""
-        self.size, self._maps = size, {}
+        self.size, self.entered, self._maps = size, self.shapes.copy(), {}
 
     @property
     def crops(self) -> Floats:

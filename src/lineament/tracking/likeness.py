@@ -4,20 +4,32 @@ import numpy as np
 
 from lineament.channels.resampling import crop_image
 from lineament.compute.kernels import kernel
-from lineament.core.types import Array, Floats, Pixels
+from lineament.compute.vectors import full, load, store, total
+from lineament.core.types import Floats, Pixels
+from lineament.tracking.places import Place
 
 _SIDE = 32
-_FROM_PATCH = np.array([[1, 0, (1 - _SIDE) / 2], [0, 1, (1 - _SIDE) / 2], [0, 0, _SIDE / 0.9]]) * 0.9 / _SIDE
+_PATCH = Place(0.9 / _SIDE, (1 + 1j) * 0.45 * (1 / _SIDE - 1))
 
 
-def appearance(pixels: Pixels, frame: Array) -> Floats:
-    """The edges of the object in `frame`, strong and weak ones made alike so that light matters little."""
-    return _edges(crop_image(pixels, frame @ _FROM_PATCH, _SIDE, _SIDE))
+def appearance(pixels: Pixels, place: Place) -> Floats:
+    """The edges of the object there, strong and weak ones made alike so that light matters little."""
+    return _edges(crop_image(pixels, place.holding(_PATCH).frame, _SIDE, _SIDE))
 
 
+@kernel
 def is_blank(edges: Floats) -> bool:
     """Whether there are no edges beyond a fraction of a grey level."""
-    return bool(np.vdot(edges, edges) < 0.001 * edges.size)
+    squares = full(np.float32(0), 8)
+    for at in range(0, edges.size, 8):
+        squares = squares + load(edges, at, 8) * load(edges, at, 8)
+    return total(squares) < 0.001 * edges.size
+
+
+@kernel
+def blend(average: Floats, edges: Floats, share: float) -> None:
+    for at in range(0, edges.size, 8):
+        store(average, at, load(average, at, 8) * (1 - share) + load(edges, at, 8) * share)
 
 
 @kernel
@@ -37,12 +49,17 @@ def likeness(first: Floats, second: Floats) -> float:
 
     One face in successive frames gives about 0.95. Two people give about 0.3, and seldom over 0.65.
     """
-    best, half = 0.0, len(first) // 2
-    for top, left, rows, columns in ((0, 0, 1, 2), (half, 0, 1, 2), (0, 0, 2, 1), (0, half, 2, 1)):
-        both = one = other = 1e-9
-        for y in range(top, top + rows * half):
-            for x in range(left, left + columns * half):
-                a, b, c, d = first[y, x, 0], first[y, x, 1], second[y, x, 0], second[y, x, 1]
-                both, one, other = both + (a * c + b * d), one + (a * a + b * b), other + (c * c + d * d)
-        best = max(best, both / np.sqrt((one + 1) * (other + 1)))
+    # For each quarter: the sums of the products of the two, of the first with itself, and of the second.
+    sums, half = np.empty((3, 4)), len(first) // 2
+    for quarter in range(4):
+        both = one = other = full(np.float32(0), 2)
+        for y in range(quarter // 2 * half, (quarter // 2 + 1) * half):
+            for x in range(quarter % 2 * half, (quarter % 2 + 1) * half):
+                a, b = load(first, 4 * half * y + 2 * x, 2), load(second, 4 * half * y + 2 * x, 2)
+                both, one, other = both + a * b, one + a * a, other + b * b
+        sums[0, quarter], sums[1, quarter], sums[2, quarter] = total(both), total(one), total(other)
+    best = 0.0
+    for i, j in ((0, 1), (2, 3), (0, 2), (1, 3)):
+        spread = (sums[1, i] + sums[1, j] + 1) * (sums[2, i] + sums[2, j] + 1)
+        best = max(best, (sums[0, i] + sums[0, j]) / np.sqrt(spread))
     return best

@@ -1,22 +1,28 @@
 """When and where to search for new objects: at once where the picture stirs, and everywhere now and then."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from lineament.compute.kernels import kernel
 from lineament.core.types import Array, Floats, Pixels
+from lineament.detection.detector import SCALE_STEP
 from lineament.tracking.places import Place
 
-Region = tuple[int, int, int, int]
-
 _EVERY = 10  # frames between searches of all that has changed
-_EVERYWHERE = 3  # of which every third takes in the whole picture
+_EVERYWHERE = 3  # of which every third takes in the whole picture, and the smallest objects, which cost most
 _CHANGE, _STIR = 12, 20  # grey levels
 _FEWEST = 3  # cells that must change; the smallest object has about four
 # In sizes: how far a tracked head reaches, and its body to each side.
 _HEAD, _BODY = 0.9, 1.6
 # Searches in between are paid for from savings, in whole pictures, which bounds the cost of a busy scene.
-_INCOME, _MOST_SAVED, _FEE = 0.04, 2.0, 0.1
+_INCOME, _MOST_SAVED, _FEE = 0.04, 2.0, 0.2
 _LAST, _SEARCHED, _UNREST = range(3)
+
+
+class Region(NamedTuple):
+    box: tuple[int, int, int, int]
+    min_size: float
 
 
 class Lookout:
@@ -39,12 +45,14 @@ class Lookout:
             self._cells, patience = np.zeros(shape, np.float32), 1
             _watch(pixels, side, np.empty((0, 3)), self._cells)
             self._cells[_UNREST] = 0
-        heads = np.array([(p.centre.real, p.centre.imag, p.size) for p in taken]).reshape(-1, 3)
+        heads = np.array([(p.centre.real, p.centre.imag, p.size) for p in taken], float, ndmin=2)
         changed, stirred = _watch(pixels, side, heads, self._cells).tolist()
         self._waited, self._saved = self._waited + 1, min(self._saved + _INCOME, _MOST_SAVED)
-        whole = 0, 0, width, height
+        whole = Region((0, 0, width, height), min_size)
 
-        def region_round(count: int, left: int, top: int, right: int, bottom: int) -> Region | None:
+        def region_round(
+            least: float, count: int, left: int, top: int, right: int, bottom: int
+        ) -> Region | None:
             margin = 2 * side + max(right - left, bottom - top) // 4
             part = (
                 max(left - margin, 0),
@@ -52,14 +60,15 @@ class Lookout:
                 min(right + margin, width),
                 min(bottom + margin, height),
             )
-            return None if count < _FEWEST else part if parts else whole
+            return None if count < _FEWEST else Region(part, least) if parts else whole
 
         if self._waited >= (patience or _EVERY):
             self._waited, self._cells[_SEARCHED] = 0, self._cells[_LAST]
             self._rounds = 0 if patience or not parts else (self._rounds + 1) % _EVERYWHERE
-            return region_round(*changed) if self._rounds else whole
-        if part := region_round(*stirred):
-            cost = _FEE + (part[2] - part[0]) * (part[3] - part[1]) / (width * height)
+            return region_round(SCALE_STEP * min_size, *changed) if self._rounds else whole
+        if part := region_round(min_size, *stirred):
+            left, top, right, bottom = part.box
+            cost = _FEE + (right - left) * (bottom - top) / (width * height)
             if cost <= self._saved:
                 self._saved -= cost
                 return part
@@ -85,7 +94,7 @@ def _watch(pixels: Pixels, side: int, heads: Array, cells: Floats) -> Array:
             step, unrest = abs(level - cells[_LAST, row, column]), cells[_UNREST, row, column]
             cells[_LAST, row, column], cells[_UNREST, row, column] = level, unrest + 0.1 * (step - unrest)
             differs, stirs = abs(level - cells[_SEARCHED, row, column]) > _CHANGE, step > _STIR + 3 * unrest
-            for k in range(len(heads) if differs or stirs else 0):
+            for k in range(heads.size // 3 if differs or stirs else 0):
                 across, down = x + side / 2 - heads[k, 0], y + side / 2 - heads[k, 1]
                 if across**2 + down**2 < (_HEAD * heads[k, 2]) ** 2:
                     differs = stirs = False

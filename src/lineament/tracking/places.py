@@ -4,9 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineament.compute.kernels import kernel
+from lineament.compute.kernels import inner, kernel
 from lineament.core.types import Array, Box, Floats
 from lineament.stages.crop import poses
+
+Frame = tuple[tuple[float, float, float], tuple[float, float, float]]
+_FLAT = np.empty(0, np.float32)
 
 
 class Place(NamedTuple):
@@ -16,35 +19,35 @@ class Place(NamedTuple):
     centre: complex
 
     @classmethod
-    def of(cls, points: Floats, depths: Floats | None, mean: Floats, size: float) -> "Place":
-        """Where a shape stands. A single point has no size of its own, and keeps `size`."""
-        shape = points if depths is None else np.column_stack([points, depths])
-        if np.isnan(shape.sum()):
-            known = ~np.isnan(shape).any(1)
-            shape, mean = shape[known], mean[known]
-            mean.flags.writeable = False  # as in a cascade, which saves compiling the kernel again
-        a, b, x, y = poses(shape[None], mean, size)[0].tolist()
-        return cls(complex(a, b), complex(x, y))
+    def of(cls, points: Floats, depths: Floats | None, mean: Floats, size: float) -> "tuple[Place, Place]":
+        """Where a shape stands, and where its box does. A single point has no size, and keeps `size`.
 
-    def boxed(self, points: Floats, mean: Floats) -> "Place":
-        """In profile 3-D points crowd towards the nose, but a cascade starts from the box round them."""
-        if mean.shape[1] == 2:
-            return self
-        turn = self.factor / self.size
-        return Place(self.factor, turn * _middle(points, turn) - self.factor * _middle(mean, 1 + 0j))
+        They differ in 3-D: in profile the points crowd towards the nose, but a cascade starts from their box.
+        """
+        factor, centre, middle = _stand(points, _FLAT if depths is None else depths, mean, size)
+        return cls(factor, centre), cls(factor, middle)
 
     @classmethod
     def at(cls, frame: Array) -> "Place":
-        return cls(complex(*frame[:, 0]), complex(*frame[:, 2]))
+        (a, _, x), (b, _, y) = frame.tolist()
+        return cls(complex(a, b), complex(x, y))
+
+    def within(self, outer: "Place") -> "Place":
+        """This place as seen from another's unit box."""
+        return Place(self.factor / outer.factor, (self.centre - outer.centre) / outer.factor)
+
+    def holding(self, inner: "Place") -> "Place":
+        """Where a place within this one's unit box lies in the image."""
+        return Place(self.factor * inner.factor, self.factor * inner.centre + self.centre)
 
     @property
     def size(self) -> float:
         return abs(self.factor)
 
     @property
-    def frame(self) -> Array:
+    def frame(self) -> Frame:
         a, t = self
-        return np.array([[a.real, -a.imag, t.real], [a.imag, a.real, t.imag]])
+        return (a.real, -a.imag, t.real), (a.imag, a.real, t.imag)
 
     def box(self, aspect: float, share: float = 1) -> Box:
         """Round the turned oval that is `aspect` times as high as wide, and `share` of the full size."""
@@ -67,6 +70,26 @@ class Place(NamedTuple):
         return abs(other.centre - self.centre) < 0.3 * max(self.size, other.size)
 
 
+@kernel
+def _stand(points: Floats, depths: Floats, mean: Floats, size: float) -> tuple[complex, complex, complex]:
+    """The factor, the centre and the box's centre, from the points that are not missing."""
+    shape, rest, known = np.empty((1, *mean.shape), np.float32), np.empty(mean.shape, np.float32), 0
+    for p in range(len(points)):
+        for axis in range(mean.shape[1]):
+            shape[0, known, axis], rest[known, axis] = (
+                points[p, axis] if axis < 2 else depths[p],
+                mean[p, axis],
+            )
+        known += not np.isnan(points[p, 0])
+    a, b, x, y = poses(shape[:, :known], rest[:known], size)[0]
+    factor, centre = complex(a, b), complex(x, y)
+    if not len(depths):
+        return factor, centre, centre
+    turn = factor / abs(factor)
+    return factor, centre, turn * _middle(points, turn) - factor * _middle(rest[:known], 1 + 0j)
+
+
+@inner
 def _middle(points: Floats, turn: complex) -> complex:
     left, top, right, bottom = _extent(points, turn)
     return complex(left + right, top + bottom) / 2
@@ -77,12 +100,9 @@ def _extent(points: Floats, turn: complex) -> Box:
     """The box round the points that are not missing, along axes that are turned by `turn`."""
     left, top, right, bottom = np.inf, np.inf, -np.inf, -np.inf
     for p in range(len(points)):
-        z = complex(points[p, 0], points[p, 1]) * turn.conjugate()
-        if not np.isnan(z.real):
-            left, top, right, bottom = (
-                min(left, z.real),
-                min(top, z.imag),
-                max(right, z.real),
-                max(bottom, z.imag),
-            )
+        x = points[p, 0] * turn.real + points[p, 1] * turn.imag
+        y = points[p, 1] * turn.real - points[p, 0] * turn.imag
+        # NaN fails every comparison.
+        left, right = x if x < left else left, x if x > right else right
+        top, bottom = y if y < top else top, y if y > bottom else bottom
     return left, top, right, bottom

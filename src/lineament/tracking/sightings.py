@@ -1,20 +1,23 @@
 """What a tracker sees in a single frame: objects where it expects them, and new ones anywhere else."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lineament.channels.resampling import as_images, crop_image
+from lineament.core.pixels import as_stored
 from lineament.core.types import Floats, Pixels
 from lineament.detection.detector import WholeImage
 from lineament.detection.search import ExternalDetector
 from lineament.model.face import Face
-from lineament.model.model import Model
+from lineament.model.model import Model, in_batches
 from lineament.shapes import geometry
+from lineament.stages.stage import ShapeBatch
 from lineament.tracking.likeness import appearance, is_blank
 from lineament.tracking.lookout import Region
 from lineament.tracking.places import Place
+from lineament.tracking.shortcut import Shortcut, take
 
 GOOD_SCORE = 0.5
 _REACH = 0.1  # sizes; a fit that ends further than this from its start gains from starting again
@@ -28,6 +31,7 @@ class Sighting(NamedTuple):
     place: Place
     appearance: Floats
     anchored: bool = False  # the fit is poor, and the place is the detector's
+    shortcut: Shortcut | None = None
 
 
 def scans(model: Model) -> bool:
@@ -35,8 +39,7 @@ def scans(model: Model) -> bool:
     return not isinstance(model.detector, ExternalDetector | WholeImage)
 
 
-@dataclass(frozen=True)
-class View:
+class View(NamedTuple):
     """One frame, as a model sees it."""
 
     model: Model
@@ -44,11 +47,30 @@ class View:
     min_size: float
     hold_score: float  # below which only the detector can tell that an object is still there
 
-    def follow(self, starts: list[Place]) -> list[Sighting | None]:
+    def follow(self, starts: list[Place], shortcuts: Sequence[Shortcut | None] = ()) -> list[Sighting | None]:
         """The object near each start, if it is still there.
 
-        The whole cascade runs from the mean shape, so one frame's error is not handed on to the next.
+        Where no shortcut holds, the whole cascade runs from the mean shape.
         """
+        offered = [(i, own) for i, own in enumerate(shortcuts) if own]
+        found = dict(in_batches(lambda part: self._take(offered[part], starts), len(offered)))
+        if rest := [i for i in range(len(starts)) if i not in found]:
+            found |= self._follow_wholly(rest, [starts[i] for i in rest])
+        return [seen if (seen := found[i]) and self._possible(seen) else None for i in range(len(starts))]
+
+    def _take(self, offered: list[tuple[int, Shortcut]], starts: list[Place]) -> list[tuple[int, Any]]:
+        """The position and the sighting of each shortcut that holds."""
+        places = [starts[i] for i, _ in offered]
+        estimate = take(self.model.cascade, self.pixels, [own for _, own in offered], places)
+        return [
+            (i, Sighting(*seen[:3], shortcut=own))
+            for (i, own), shape, seen in zip(
+                offered, estimate.shapes, self._sightings(estimate, places), strict=True
+            )
+            if seen.face.score >= self.hold_score and own.holds(shape, seen.face.score)
+        ]
+
+    def _follow_wholly(self, positions: list[int], starts: list[Place]) -> dict[int, Sighting | None]:
         found = self._fit(starts)
         moved = {i: seen.place for i, seen in enumerate(found) if starts[i].distance(seen.place) > _REACH}
         self._improve(found, moved)
@@ -59,15 +81,15 @@ class View:
         for i, place in confirmed.items():
             if found[i].face.score < GOOD_SCORE:
                 found[i] = found[i]._replace(place=place, anchored=True)
-        return [
-            seen if (i in confirmed or seen.face.score >= self.hold_score) and self._possible(seen) else None
+        return {
+            positions[i]: seen if i in confirmed or seen.face.score >= self.hold_score else None
             for i, seen in enumerate(found)
-        ]
+        }
 
     def search(self, region: Region, taken: list[Place], all_rotations: bool) -> list[Sighting]:
         """What `detect` finds in the region, but not at any of the places `taken`; the best first."""
         pixels, corner = self._without(taken, region) if scans(self.model) else (self.pixels, 0j)
-        faces = self.model.detect(pixels, self.min_size or None, all_rotations=all_rotations)
+        faces = self.model.detect(pixels, region.min_size or None, all_rotations=all_rotations)
         if isinstance(self.model.detector, WholeImage):  # which is sure of any picture
             faces = [face for face in faces if face.score >= self.hold_score]
         boxes = np.reshape([face.box for face in faces], (-1, 4))
@@ -88,15 +110,29 @@ class View:
         return new
 
     def _fit(self, starts: list[Place]) -> list[Sighting]:
+        cascade = self.model.cascade
+
+        def fit(part: slice) -> list[Sighting]:
+            frames = np.array([start.frame for start in starts[part]])
+            estimate = cascade.run(self.pixels[None], np.zeros(len(frames), np.intp), frames)
+            found = self._sightings(estimate, starts[part])
+            return [
+                seen._replace(shortcut=Shortcut.of(estimate, row, seen.place, seen.face.score))
+                if cascade.last_look
+                else seen
+                for row, seen in enumerate(found)
+            ]
+
+        return in_batches(fit, len(starts))
+
+    def _sightings(self, estimate: ShapeBatch, starts: list[Place]) -> list[Sighting]:
         # The boxes are left empty, since a track's box follows from its smoothed points.
-        frames, boxes = np.array([start.frame for start in starts]), np.zeros((len(starts), 4))
-        return list(map(self._sighting, self.model.fit_frames(self.pixels, frames, boxes), starts))
+        return list(map(self._sighting, self.model.faces_of(estimate, np.zeros((len(starts), 4))), starts))
 
     def _sighting(self, face: Face, start: Place) -> Sighting:
-        mean = self.model.cascade.mean
-        place = Place.of(face.points, face.depths, mean, start.size)
+        place, boxed = Place.of(face.points, face.depths, self.model.cascade.mean, start.size)
         # The look is taken where the features are, which a turn moves within the box.
-        return Sighting(face, place.boxed(face.points, mean), appearance(self.pixels, place.frame))
+        return Sighting(face, boxed, appearance(self.pixels, place))
 
     def _improve(self, found: list[Sighting], starts: dict[int, Place]) -> None:
         for i, again in zip(starts, self._fit(list(starts.values())) if starts else (), strict=True):
@@ -108,7 +144,7 @@ class View:
         if not scans(self.model):
             return None
         near = Place(start.factor, (start.centre + fitted.centre) / 2)
-        to_image = geometry.compose(near.frame, _FROM_CLOSE_UP)
+        to_image = geometry.compose(np.array(near.frame), _FROM_CLOSE_UP)
         close_up = as_images(crop_image(self.pixels, to_image, _CLOSE_UP, _CLOSE_UP))[0]
         boxes, _, sure = self.model.detector.find(close_up, 0.7 * _CLOSE_SIZE)
         frames = geometry.compose(geometry.box_frames(boxes[sure]), self.model.cascade.from_detector)
@@ -124,11 +160,11 @@ class View:
 
     def _without(self, taken: list[Place], region: Region) -> tuple[Pixels, complex]:
         """The region and its corner. Tracked objects are painted out, which spares the detector work."""
-        x, y, right, bottom = region
+        x, y, right, bottom = region.box
         pixels = self.pixels[y:bottom, x:right]
         if not taken and pixels.shape == self.pixels.shape:
             return self.pixels, 0j
-        pixels = pixels.copy()
+        pixels = pixels.copy() if pixels.strides[2] > 0 else as_stored(pixels).copy()[..., ::-1]
         for place in taken:
             box = np.subtract(place.box(self.model.cascade.aspect, _BLANKED), (x, y, x, y))
             left, top, right, bottom = box.clip(0).astype(int)

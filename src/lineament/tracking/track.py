@@ -1,13 +1,13 @@
 """One track: where its face should be next, and whether a face that is seen can be the same one."""
 
 import math
-from dataclasses import replace
 
 from lineament.core.types import Floats
 from lineament.model.face import Face
 from lineament.model.model import Model
-from lineament.tracking.likeness import likeness
+from lineament.tracking.likeness import blend, likeness
 from lineament.tracking.places import Place
+from lineament.tracking.shortcut import Pace
 from lineament.tracking.sightings import GOOD_SCORE, Sighting
 from lineament.tracking.smoothing import Smoother
 
@@ -25,7 +25,7 @@ class Track:
         self.lost_at, self.chances = math.inf, 0
         # Noise and a moving background lower the likeness of successive frames, so each track learns its own.
         self._usual_likeness = 0.7
-        self._appearance, self._average, self._clear_at = seen.appearance, seen.appearance, now
+        self._appearance, self._average, self._clear_at = seen.appearance, seen.appearance.copy(), now
         self._clear = seen.face  # the last good fit
         self.resume(seen, now)
 
@@ -34,7 +34,7 @@ class Track:
         face = seen.face
         self._smoother = Smoother(face.points)
         self._depth_smoother = None if face.depths is None else Smoother(face.depths[:, None])
-        self.place, self._seen_at, self._step = seen.place, now, FRAME_TIME
+        self.place, self._seen_at, self._step, self.pace = seen.place, now, FRAME_TIME, Pace()
         self._show(seen, face.points, face.depths, now)
 
     def advance(self, seen: Sighting, alike: float, now: float) -> None:
@@ -49,17 +49,15 @@ class Track:
 
     def _show(self, seen: Sighting, points: Floats, depths: Floats | None, now: float) -> None:
         mean, aspect = self._cascade.mean, self._cascade.aspect
-        place = (
-            seen.place
-            if seen.anchored
-            else Place.of(points, depths, mean, seen.place.size).boxed(points, mean)
-        )
+        place = seen.place if seen.anchored else Place.of(points, depths, mean, seen.place.size)[1]
+        self.pace.note(seen.shortcut)
         self._shift, self.place, self._seen_at = place.centre - self.place.centre, place, now
         if seen.face.score >= GOOD_SCORE:
             self._appearance, self._clear, self._clear_at = seen.appearance, seen.face, now
-            self._average = self._average + 0.1 * (seen.appearance - self._average)
-        box = place.box_round(points, aspect)
-        self.face: Face = replace(seen.face, points=points, depths=depths, box=box, track_id=self.id)
+            blend(self._average, seen.appearance, 0.1)
+        fit, box = seen.face, place.box_round(points, aspect)
+        scores = fit.detector_score, fit.fit_score
+        self.face = Face(points, box, fit.score, fit.point_scores, fit.layout, self.id, *scores, depths)
 
     def expected(self, now: float) -> Place:
         """Most of the last step again: a face that stops dead must stay within the cascade's reach too."""

@@ -7,7 +7,8 @@ from numbers import Integral, Real
 from lineament.core.bundled import DEFAULT_MODEL
 from lineament.core.errors import require
 from lineament.core.files import PathLike
-from lineament.core.images import ImageLike, read_image
+from lineament.core.images import ImageLike, read_for_model
+from lineament.core.pixels import as_stored
 from lineament.core.types import Pixels
 from lineament.detection.detector import WholeImage
 from lineament.detection.search import check_min_size
@@ -70,7 +71,7 @@ class Tracker:
     def update(self, frame: ImageLike, time: float | None = None) -> list[Face]:
         """The next frame's faces, by rising `track_id`. `time` is in seconds; without it, 1/30 passes."""
         check_time(time)
-        pixels = read_image(frame)
+        pixels = read_for_model(frame, self.model.needs_colour)
         min_size = self._min_size or _least_size(self.model, pixels)
         view = View(self.model, pixels, min_size, self._hold_score)
         step = 0.0 if time is None or self._time is None else float(time) - self._time
@@ -83,7 +84,9 @@ class Tracker:
         self._follow(view)
         if len(self._tracks) < self._max_faces:
             taken = [track.place for track in self._tracks]
-            if region := self._lookout.region(pixels, min_size, taken, self._patience(), scans(self.model)):
+            if region := self._lookout.region(
+                as_stored(pixels), min_size, taken, self._patience(), scans(self.model)
+            ):
                 self._admit(view.search(region, taken, self._all_rotations))
         self._tracks.sort(key=lambda track: track.id)
         return [track.face for track in self._tracks if track.face.score >= self._min_score]
@@ -96,7 +99,7 @@ class Tracker:
 
     def _follow(self, view: View) -> None:
         earlier, self._tracks = self._tracks, []
-        sightings = view.follow([track.expected(self._clock) for track in earlier])
+        sightings = view.follow([t.expected(self._clock) for t in earlier], [t.pace.offer() for t in earlier])
         found = [(track, seen) for track, seen in zip(earlier, sightings, strict=True) if seen]
         # When one face passes behind another, both tracks end up on the one in front, and its own keeps it.
         for alike, track, seen in sorted(((t.likeness(s), t, s) for t, s in found), key=lambda row: -row[0]):

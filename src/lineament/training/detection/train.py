@@ -25,6 +25,7 @@ _STEP, _OBJECTS = 256, 104  # samples in one step of descent, and how many of th
 _PATCHES = 120_000  # of objects, and of mistakes
 _TIGHT = 0.08  # of samples, which look as if their picture ended at the box
 _SCENES, _MEMORY = 25_000, 2 * 10**9
+_LONG = 2_500_000  # samples, beyond which the limits on patches and memory grow with them
 Propose = Callable[[Pixels, np.random.Generator], Array]
 
 
@@ -62,14 +63,16 @@ class DetectorTraining:
         seed: int,
         start: WindowDetector | None = None,
     ) -> None:
-        """`start` is a detector to go on from, which had the same `width` and `deep`."""
+        """`start` is a detector to go on from, which had the same `deep`, and no greater `width`."""
         self.settings, self.seed, self.start = settings, seed, start
-        self.pictures = _some_pictures(scenes, self._rng(0))
+        room = max(settings.verifier_samples / _LONG, 1)
+        self.patches = int(_PATCHES * room)
+        self.pictures = _some_pictures(scenes, _MEMORY * room, self._rng(0))
         boxes = np.concatenate([picture.boxes[~picture.scene.ignore] for picture in self.pictures])
         boxes = boxes[geometry.box_size(boxes) >= SMALLEST]
         require(len(boxes), f"A detector needs objects of at least {SMALLEST} pixels, and the data has none.")
         self.cutter = Cutter(start.scanner.aspect if start else usual_aspect(boxes), mirror)
-        copies = np.clip(_PATCHES / len(boxes), 1, 100)
+        copies = np.clip(self.patches / len(boxes), 1, 100)
         cuts = ordered_map(
             lambda job: self.cutter.objects(job[1], copies, settings.roll, self._rng(1, job[0])),
             enumerate(self.pictures),
@@ -160,7 +163,7 @@ class DetectorTraining:
         for turn in range(rounds):
             fresh = self._mine(miner(network), max(steps * _STEP // 100, 100), key, turn)
             old = np.argsort(-self._surprise(window, network, mistakes, -1), kind="stable")
-            mistakes = np.concatenate([mistakes[old[: max(_PATCHES - len(fresh), 0)]], fresh])
+            mistakes = np.concatenate([mistakes[old[: max(self.patches - len(fresh), 0)]], fresh])
             require(len(mistakes), "The images show too little besides the objects to train a detector on.")
             mistakes.flags.writeable = False
             pools = [
@@ -243,12 +246,12 @@ def _crop_tightly(crops: Floats, boxes: Array, rng: np.random.Generator) -> None
         crop[:, :left], crop[:, right:] = crop[:, left, None], crop[:, right, None]
 
 
-def _some_pictures(scenes: Sequence[Scene], rng: np.random.Generator) -> list[Picture]:
+def _some_pictures(scenes: Sequence[Scene], memory: float, rng: np.random.Generator) -> list[Picture]:
     """As many as the limits allow, chosen at random and kept in order."""
     order, pictures, used = rng.permutation(len(scenes))[:_SCENES], {}, 0
     for i, picture in zip(order, ordered_map(Picture.of, (scenes[i] for i in order)), strict=True):
         pictures[i], used = picture, used + picture.pixels.nbytes
-        if used > _MEMORY:
+        if used > memory:
             break
     return [pictures[i] for i in sorted(pictures)]
 

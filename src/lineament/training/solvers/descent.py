@@ -116,12 +116,18 @@ class NetworkTrainer:
         _adam(weights, gradient.ravel(), moments, rate * layer.pace, rate * self.decay, self.taken)
 
     def start_from(self, network: Network, output_scale: float = 1.0) -> None:
-        """Undo `export` of a network with the same plans. A hidden level becomes what an input level does."""
+        """Undo `export` of a network with the same plans, or narrower ones.
+
+        A hidden level becomes what an input level does. Further units stay random, and count for nothing yet.
+        """
         for own, layer in zip(self.layers, network.layers, strict=True):
-            weights = layer.weights.reshape(own.weights.shape) * layer.scale[:, None]
+            sets, *_, inputs, outputs = layer.weights.shape
+            weights = layer.weights.reshape(sets, -1, inputs, outputs) * layer.scale[:, None, None]
             gain = SPREAD / output_scale if own is self.layers[-1] else 1
-            own.weights[:] = weights * gain
-            own.bias[:] = (layer.bias + CENTRE * weights.sum(1) * (own is self.layers[0])) * gain / SPREAD
+            shared = own.weights.reshape(sets, weights.shape[1], -1, own.plan.outputs)[..., :outputs]
+            shared[:, :, :inputs], shared[:, :, inputs:] = weights * gain, 0
+            shift = CENTRE * weights.sum((1, 2)) * (own is self.layers[0])
+            own.bias[:, :outputs] = (layer.bias + shift) * gain / SPREAD
 
     def _forward(self, inputs: Pixels, dropout: bool) -> list[Floats]:
         values, outputs = _standardise(inputs.ravel()).reshape(inputs.shape), []
