@@ -95,3 +95,14 @@ def test_crops_become_images_by_rounding():
     images = as_images(np.float32([[[0, 0.49, 0.51, 254.6, 255]]]))
     assert images.ravel().tolist() == [0, 0, 1, 255, 255]
     assert not images.flags.writeable
+
+
+@pytest.mark.parametrize("mix", [(16, 0, 0), (3, -8, 5), (0, -7, -9)])
+@pytest.mark.parametrize("factor", [1, 2, 4])
+def test_a_mix_weighs_the_colours_and_counts_negative_shares_from_white(mix, factor):
+    pixels = noise(4, 8 * factor, 32 * factor, 3)
+    to_image = geometry.similarity(factor, (factor - 1) / 2 * (1 + 1j))
+    levels = np.where(np.array(mix) < 0, 255 - pixels, pixels) @ (np.abs(mix) / 16)
+    expected = levels.reshape(8, factor, 32, factor).mean((1, 3))
+    for own in (pixels, read_image(pixels[..., ::-1])[..., ::-1]):
+        np.testing.assert_allclose(crop_image(own, to_image, 8, 32, mix)[0], expected, atol=0.01)

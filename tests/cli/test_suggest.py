@@ -55,3 +55,23 @@ def test_labelled_and_broken_pictures_are_passed_over_and_corrections_are_kept(r
     ]:
         with pytest.raises(LineamentError, match=message):
             run(line)
+
+
+@pytest.mark.parametrize("individuals", [[], ["Tom", "Jerry"]])
+def test_frames_for_deeplabcut_join_its_project_under_its_scorer(run, individuals):
+    write_clip(Path("clip.mp4"), [scene((40 if i < 18 else 140, 40)) for i in range(28)])
+    Path("config.yaml").write_text(
+        f"scorer: Ann\nmultianimalproject: {bool(individuals)}\nindividuals: {individuals}\nbodyparts: []\n"
+    )
+    run("clip.mp4 --count 2 --to deeplabcut --out labeled-data/next")
+    folder = Path("labeled-data/next")
+    assert list(folder.parent.iterdir()) == [folder]
+    table, *frames = sorted(folder.iterdir())
+    lines = [line.split(",") for line in table.read_text().splitlines()]
+    assert (table.name, set(lines[0])) == ("CollectedData_Ann.csv", {"scorer", "Ann"})
+    assert (lines[1][0], lines[1][-1] == "Jerry") == (
+        ("individuals", True) if individuals else ("bodyparts", False)
+    )
+    assert [Path(line[0]) for line in lines[-2:]] == frames
+    data = lineament.read_dataset("config.yaml")
+    assert np.diff(data.points.mean(1)[:, 0]) == pytest.approx([100], abs=2)

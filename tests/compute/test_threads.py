@@ -2,12 +2,13 @@ import io
 import itertools
 import os
 import threading
+import time
 
 import pytest
 from loky.backend import context
 
 from lineament import LineamentError
-from lineament.compute.threads import ordered_map, thread_count
+from lineament.compute.threads import ordered_map, shared_map, thread_count
 
 
 def test_the_environment_sets_the_number_of_threads(monkeypatch):
@@ -73,3 +74,30 @@ def test_a_failure_arrives_after_the_results_before_it():
     assert [next(results), next(results)] == [2, 3]
     with pytest.raises(ZeroDivisionError):
         next(results)
+
+
+def test_the_parts_of_a_call_run_at_once_and_keep_their_order(monkeypatch):
+    monkeypatch.setenv("LINEAMENT_THREADS", "3")
+    together = threading.Barrier(3, timeout=60)
+    assert shared_map(lambda i: (together.wait(), i)[1], range(6)) == list(range(6))
+
+
+def test_a_worker_does_the_parts_of_its_call_itself(monkeypatch):
+    monkeypatch.setenv("LINEAMENT_THREADS", "3")
+
+    def threads(_):
+        return set(shared_map(lambda _: (time.sleep(0.002), threading.get_ident())[1], range(9)))
+
+    assert list(map(len, ordered_map(threads, range(4)))) == [1] * 4
+
+
+def test_a_failure_in_a_helper_reaches_the_caller(monkeypatch):
+    monkeypatch.setenv("LINEAMENT_THREADS", "2")
+    together = threading.Barrier(2, timeout=60)
+
+    def work(_):
+        together.wait()
+        return 1 / (threading.current_thread() is threading.main_thread())
+
+    with pytest.raises(ZeroDivisionError):
+        shared_map(work, range(2))

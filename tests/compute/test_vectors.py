@@ -95,3 +95,17 @@ def test_bounds_checks_cover_the_last_lane():
     for at in (3, -1):
         with pytest.raises(IndexError):
             last(array, at)
+
+
+def test_joining_puts_vectors_end_to_end():
+    @compiled
+    def run(array, out):
+        v.store(
+            out,
+            0,
+            v.join((v.load(array, 6, 2), v.load(array, 0, 2), v.load(array, 3, 2), v.load(array, 0, 2))),
+        )
+
+    out = np.empty(8, np.float32)
+    run(np.arange(8, dtype=np.float32), out)
+    assert out.tolist() == [6, 7, 0, 1, 3, 4, 0, 1]

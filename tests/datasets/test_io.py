@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -15,7 +15,8 @@ from lineament.datasets.io import WRITABLE_FORMATS, format_for, input_files, rea
 from lineament.datasets.output import Output
 
 POINTS = [[[10, 20], [30.5, 40]], [[50, 60], [70, 8]]]
-TARGETS = {"pts": "out", "yolo": "out", "dlib": "o.xml", "coco": "o.json", "csv": "o.csv", "tps": "o.tps"}
+TARGETS = dict.fromkeys(("pts", "yolo", "deeplabcut"), "out")
+TARGETS |= {"dlib": "o.xml", "coco": "o.json", "csv": "o.csv", "tps": "o.tps"}
 each_format = pytest.mark.parametrize("format", WRITABLE_FORMATS)
 
 
@@ -86,10 +87,10 @@ def test_predictions_survive_every_writable_format(predictions, tmp_path, format
     assert len(back.backgrounds) == (format != "tps")
     assert (format == "tps") == any("x_2.png" in note for note in notes)
     assert all(image.is_file() for image in back.images())
-    if format != "yolo":
+    if format not in ("yolo", "deeplabcut"):  # which hold copies
         assert back.images() == predictions.images()[: 3 if format == "tps" else 4]
     assert (back.layout == predictions.layout) != any("point names" in note for note in notes)
-    if format == "tps":
+    if format in ("tps", "deeplabcut"):
         assert any("boxes" in note for note in notes)
     else:
         assert_allclose([a.box for a in back.annotations], [(0, 1, 90, 70)] * 4, atol=1e-4)
@@ -140,6 +141,8 @@ def test_a_round_trip_keeps_points_names_and_missing_marks(tmp_path_factory, fil
     shapes = data.draw(
         st.lists(st.lists(point, min_size=len(names), max_size=len(names)), min_size=1, max_size=3)
     )
+    # To DeepLabCut, an individual without points is one that is not there.
+    assume(format != "deeplabcut" or np.isfinite(shapes).any((1, 2)).all())
     folder = fill(tmp_path_factory.mktemp("trip"))
     given = Dataset(tuple(Annotation(folder / "a.png", np.float32(s)) for s in shapes), Layout(tuple(names)))
     write_dataset(given, folder / TARGETS[format], format)

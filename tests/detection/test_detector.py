@@ -43,3 +43,14 @@ def test_a_face_that_fills_the_image_needs_less(detector, portrait):
     eager = replace(detector, scanner=replace(detector.scanner, threshold=-99), doubtful=-99, sure=-99)
     plain, bold = (replace(eager, caution=c).score(pixels, 150)[0] for c in (0, 1))
     assert bold[4] - plain[4] == pytest.approx(np.log(2.5), abs=0.3)
+
+
+def test_a_scan_in_strips_finds_what_one_of_the_whole_does(detector, portrait, monkeypatch):
+    pixels = read_image(np.tile(portrait[:400:4, 100:420:4], (14, 20, 1)))
+    scanner = replace(detector.scanner, threshold=2.0)
+    levels = list(scanner._pyramid(pixels, 32))
+    monkeypatch.setattr(type(scanner), "_pyramid", lambda *_: levels)
+    strips = scanner.propose(pixels, 32)
+    monkeypatch.setattr("lineament.detection.detector._STRIP", 10**9)
+    assert len(strips) >= 280
+    np.testing.assert_allclose(strips, scanner.propose(pixels, 32), atol=1e-6)

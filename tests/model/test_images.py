@@ -8,7 +8,8 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 from PIL import Image
 
-from lineament import LineamentError
+from lineament import LineamentError, Tracker, detect_to_file
+from lineament.core.images import read_for_model, read_image
 
 # How a camera stores the upright picture under each EXIF orientation.
 STORED = {
@@ -122,3 +123,28 @@ def test_a_truncated_photograph_is_an_error_rather_than_a_face(default, portrait
     (tmp_path / "cut.jpg").write_bytes(saved(Image.fromarray(portrait), "JPEG")[:-5000])
     with pytest.raises(LineamentError, match=r"cut\.jpg.*truncated"):
         default.detect(tmp_path / "cut.jpg")
+
+
+def test_a_bgr_view_is_not_copied_for_a_model_but_is_for_a_user_s_detector(default, portrait, hopper):
+    bgr, given = portrait[..., ::-1].copy(), []
+    assert np.shares_memory(read_for_model(bgr[..., ::-1], colour=False), bgr)
+    trackers = Tracker(default), Tracker(default)
+    for _ in range(12):
+        [own], [plain] = (
+            t.update(image) for t, image in zip(trackers, (bgr[..., ::-1], portrait), strict=True)
+        )
+        np.testing.assert_array_equal(own.points, plain.points)
+    default.with_detector(lambda image: given.append(image) or [hopper.box]).detect(bgr[..., ::-1])
+    assert given[0].flags.c_contiguous
+    np.testing.assert_array_equal(given[0], portrait)
+
+
+def test_of_a_large_jpeg_a_model_decodes_only_the_grey_and_pictures_keep_their_colour(
+    default, portrait, tmp_path
+):
+    (path := tmp_path / "a.jpg").write_bytes(saved(Image.fromarray(portrait).resize((2048, 2400)), "JPEG"))
+    assert read_for_model(path, colour=False).shape == (2400, 2048, 1)
+    [own], [whole] = default.detect(path), default.detect(read_image(path))
+    assert np.linalg.norm(own.points - whole.points, axis=1).mean() < 0.003 * (own.box[2] - own.box[0])
+    detect_to_file(path, tmp_path / "rows.json", crops=tmp_path / "crops")
+    np.testing.assert_array_equal(Image.open(tmp_path / "crops/a.jpg_0.png"), own.align(path))

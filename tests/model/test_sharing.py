@@ -126,3 +126,12 @@ print(sorted({"lineament.training", "matplotlib", "av", "cv2", "pyarrow", "dask"
 def test_every_public_name_loads():
     assert all(callable(getattr(lineament, name)) for name in dir(lineament))
     assert not hasattr(lineament, "predict")
+
+
+def test_a_crowd_gives_the_same_faces_on_any_number_of_threads(default, portrait, monkeypatch):
+    crowd, results = np.tile(portrait[:400:4, 100:420:4], (10, 16, 1)), []
+    for threads in ("1", "3"):
+        monkeypatch.setenv("LINEAMENT_THREADS", threads)
+        results.append(values([default.detect(crowd)]))
+    assert len(results[0][0]) == 160
+    assert results[0] == results[1]

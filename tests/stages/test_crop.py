@@ -60,3 +60,10 @@ def test_a_channel_is_computed_once_for_each_crop():
 def test_a_size_that_kernels_cannot_cut_is_refused(size):
     with pytest.raises(LineamentError, match="crop part"):
         Crop(REFERENCE, *size, 1.0)
+
+
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_a_batch_s_points_are_its_shapes_through_any_frame(dimensions):
+    rng = np.random.default_rng(0)
+    shape, frame = rng.normal(0, 9, (5, dimensions)), rng.normal(0, 2, (2, 3))
+    np.testing.assert_allclose(fit_of(shape, frame).points()[0], geometry.apply(frame, shape), atol=1e-4)

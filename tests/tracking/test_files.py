@@ -158,3 +158,13 @@ def test_a_mistake_is_refused_before_anything_is_written(options, message):
     with pytest.raises(LineamentError, match=message):
         run("out", **options)
     assert {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")} == before
+
+
+def test_a_scale_gives_the_points_in_real_units_too():
+    track_to_file("clips/a.mp4", "rows.csv", "fast", scale=0.25)
+    for row in rows("rows.csv"):
+        assert float(row["chin_y_scaled"]) == pytest.approx(float(row["chin_y"]) / 4, abs=1e-3)
+    with pytest.raises(LineamentError, match=r"scale = 0\.25, not 0\.5"):
+        track_to_file("clips/a.mp4", "rows.csv", "fast", scale=0.5, resume=True)
+    with pytest.raises(LineamentError, match="Leave out --points none"):
+        track_to_file("clips/a.mp4", "other.csv", "fast", scale=0.5, points="none")

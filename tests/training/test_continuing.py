@@ -44,11 +44,12 @@ def test_corrections_move_the_points(start, data):
 
 def test_a_start_that_cannot_help_is_refused(start, data):
     fewer = with_points(data, data.points[:, :4], Layout.numbered(4))
+    solid = with_points(data, data.points[..., [0, 1, 0]], replace(data.layout, dimensions=3))
     other = replace(start, about={"recipe": QUICK | {"stages": QUICK["stages"][:1]}})
     for labels, model, message in [
         (fewer, start, "too few to derive"),
         (fewer, "fast", "finds 0 of the objects"),
-        (data, "mesh", "is 3-D and the labels are 2-D"),
+        (solid, "accurate", "is 2-D and the labels are 3-D"),
         (data, replace(start, about={}), "does not say what recipe"),
         (data, other, "not those of its recipe"),
     ]:
@@ -56,7 +57,8 @@ def test_a_start_that_cannot_help_is_refused(start, data):
             lineament.train(labels, start=model, progress=False)
 
 
-def test_new_face_points_follow_from_a_bundled_model(portrait, hopper, tmp_path):
+@pytest.mark.parametrize("name", ["accurate", "mesh"])
+def test_new_face_points_follow_from_a_bundled_model(name, portrait, hopper, tmp_path):
     """A cheek, the forehead and a pupil, on one face at several angles and sizes."""
     p, annotations = hopper.points, []
     points = np.array([(p[2] + p[31]) / 2, 2 * p[27] - p[30], p[36:42].mean(0)])
@@ -69,9 +71,10 @@ def test_new_face_points_follow_from_a_bundled_model(portrait, hopper, tmp_path)
         ).save(path := tmp_path / f"{i}.jpg")
         annotations.append(Annotation(path, geometry.apply(move, points).astype(np.float32)))
     data = Dataset(tuple(annotations), Layout(("cheek", "forehead", "pupil")))
-    lineament.train(data.subset(range(6)), start="accurate", progress=False).save(tmp_path / "model")
+    lineament.train(data.subset(range(6)), start=name, progress=False).save(tmp_path / "model")
     model = lineament.load(tmp_path / "model")
     assert distances(model, data.subset([6, 7])).mean() < 0.03 * np.linalg.norm(p[36] - p[45])
-    assert model.detect(portrait)[0]["cheek"].shape == (2,)
-    assert model.about["landmarks"]["terms"].startswith(lineament.load().about["landmarks"]["terms"])
-    assert model.about["detector"] == lineament.load().about["detector"]
+    for [face] in (model.detect(portrait), *map(lineament.Tracker(model).update, [portrait] * 10)):
+        assert (face["cheek"].shape, face.depths) == ((2,), None)
+    assert model.about["landmarks"]["terms"].startswith(lineament.load(name).about["landmarks"]["terms"])
+    assert model.about["detector"] == lineament.load(name).about["detector"]

@@ -12,6 +12,7 @@ from PIL import Image
 import lineament
 from lineament import Layout, LineamentError
 from lineament.shapes import geometry
+from lineament.training.cascade import CascadeTraining
 from lineament.training.state import TrainingState
 from lineament.training.trainers.confidence import ConfidenceTrainer
 from lineament.training.trainers.histogram import HistogramTrainer
@@ -51,8 +52,14 @@ def test_a_model_places_unseen_points_far_better_than_the_mean_shape(model, data
     assert model.layout == LAYOUT
 
 
-@pytest.mark.parametrize(("zoom", "stages"), [(1, 8), (7, 11)])
-def test_a_few_large_objects_get_finer_stages(zoom, stages, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("zoom", "gain", "stages"), [(1, 0.9, 8), (6, 0.9, 10), (6, 1.1, 8), (9, 1, 12)])
+def test_a_few_large_objects_get_finer_stages_unless_held_out_ones_lose(
+    zoom, gain, stages, tmp_path, monkeypatch
+):
+    def measured(training, count=None):
+        return {"objects": 1, "normaliser": "length", "mean_error": gain ** (count or 0)}
+
+    monkeypatch.setattr(CascadeTraining, "held_out_errors", measured)
     monkeypatch.setattr(TrainingState, "scaled", lambda *_: 1)
     few = kites(tmp_path, 4, 0)
     for image in few.images():

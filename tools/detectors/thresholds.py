@@ -12,13 +12,15 @@ from lineament.detection.detector import WindowDetector
 from lineament.shapes.geometry import box_overlap, box_size
 from lineament.training.detection.patches import Scene
 
-_CANDIDATES = 80  # in a megapixel, which there is time to verify
-_DOUBT = 1.0  # logits below `sure` from which the landmarks decide
+_TAIL = 40
+_DOUBT = 2.5  # logits below `sure` from which the landmarks decide
 _ZOOMS = (0.85, 1, 1.2, 1.45)  # each copy makes other mistakes, which steadies a count of so few
 
 
-def calibrated(detector: WindowDetector, scenes: Sequence[Scene], false: float) -> WindowDetector:
-    """With `false` sure mistakes in a megapixel."""
+def calibrated(
+    detector: WindowDetector, scenes: Sequence[Scene], false: float, candidates: int
+) -> WindowDetector:
+    """With `false` sure mistakes in a megapixel, among as many `candidates` as there is time to verify."""
     copies = [copy for scene in scenes for copy in _copies(scene)]
     megapixels = sum(pixels.size for pixels, _ in copies) / 1e6
 
@@ -27,13 +29,16 @@ def calibrated(detector: WindowDetector, scenes: Sequence[Scene], false: float) 
             found[(box_overlap(found[:, :4], boxes) < 0.1).all(1) & (box_size(found) >= 32), 4]
             for found, (_, boxes) in zip(results, copies, strict=True)
         ]
-        return round(float(np.sort(np.concatenate(wrong))[::-1][int(allowed * megapixels)]), 2)
+        logits, count = np.sort(np.concatenate(wrong))[::-1], allowed * megapixels
+        if count >= _TAIL:
+            return round(float(logits[int(count)]), 2)
+        # So few are mostly chance. Mistakes halve with each equal step, which the worst _TAIL tell.
+        halving = logits[_TAIL // 2] - logits[_TAIL]
+        return round(float(logits[_TAIL] + halving * np.log2(_TAIL / count)), 2)
 
     eager = replace(detector.scanner, threshold=-2)
-    scanner = replace(
-        eager, threshold=bound((eager.propose(pixels, 32) for pixels, _ in copies), _CANDIDATES)
-    )
-    lenient = replace(detector, scanner=scanner, doubtful=-3, sure=2)
+    scanner = replace(eager, threshold=bound((eager.propose(pixels, 32) for pixels, _ in copies), candidates))
+    lenient = replace(detector, scanner=scanner, doubtful=-4, sure=2)
     sure = bound((lenient.score(pixels, 32) for pixels, _ in copies), false)
     return replace(lenient, doubtful=sure - _DOUBT, sure=sure)
 

@@ -21,41 +21,36 @@ from lineament.core.types import Array, Floats, Pixels
 BEND_STEP = 16  # pixels between the nodes of a bend, and one vector of pixels
 _RAMP = np.arange(16, dtype=np.float32)
 _LONG_LINE = 700  # pixels; from here on fewer lines are read, which bounds the cost of a huge face
-_RED, _GREEN, _BLUE = 5, 9, 2  # sixteenths of the luma
-_first, _green, _last = (shuffler(range(first, 96, 3)) for first in range(3))
+Mix = tuple[int, int, int]  # sixteenths of red, green and blue in a grey level; at most 16 in all, unsigned
+LUMA = 5, 9, 2
+_red, _green, _blue = (shuffler(range(first, 96, 3)) for first in range(3))
 _even, _odd = (shuffler(range(first, 32, 2)) for first in range(2))
 
 
 @inner
 def _add_lines(
-    images: Pixels, red: int, start: int, lines: tuple[int, ...], count: int, length: int, out: Array, to: int
+    images: Pixels, mix: Mix, start: int, lines: tuple[int, ...], count: int, length: int, out: Array, to: int
 ) -> None:
-    """From out.flat[to]: 16 times the luma, added over `count` lines. Sixteen such values fit in uint16.
-
-    `red` is the weight of the first colour, which is that of blue if they are stored in reverse.
-    """
+    """From out.flat[to]: 16 times the grey, added over `count` lines. Sixteen such values fit in uint16."""
     _, _, width, depth = images.shape
+    # A negative share counts down from white. Sums wrap round on the way, and end in range.
+    black = np.uint16(255 * count * (max(-mix[0], 0) + max(-mix[1], 0) + max(-mix[2], 0)) * (depth > 1))
     for x in range(0, length, 32):
-        grey = full(np.uint16(0), 32)
+        grey = full(black, 32)
         for k in range(count):
             at = (start + lines[k] * width + x) * depth
             if depth == 1:
                 grey = grey + convert(load_until_end(images, at, 32), np.uint16) * 16
             else:
                 rgb = load_until_end(images, at, 96)
-                first, last = convert(_first(rgb), np.uint16), convert(_last(rgb), np.uint16)
-                grey = (
-                    grey
-                    + first * red
-                    + convert(_green(rgb), np.uint16) * _GREEN
-                    + last * (_RED + _BLUE - red)
-                )
+                red, green = convert(_red(rgb), np.uint16), convert(_green(rgb), np.uint16)
+                grey = grey + red * mix[0] + green * mix[1] + convert(_blue(rgb), np.uint16) * mix[2]
         store(out, to + x, grey)
 
 
 @inner
 def _reduce(
-    images: Pixels, red: int, start: int, factor: int, shape: tuple[int, int, int], region: Array
+    images: Pixels, mix: Mix, start: int, factor: int, shape: tuple[int, int, int], region: Array
 ) -> int:
     """Fill the rows, columns and stride of `shape` with sums over squares; return the pixels in a sum.
 
@@ -71,7 +66,7 @@ def _reduce(
     for y in range(rows):
         # A line is worked on where it will end up; the region has room for the last one's length.
         to = y * stride
-        _add_lines(images, red, start + y * factor * images.shape[2], lines, count, length, region, to)
+        _add_lines(images, mix, start + y * factor * images.shape[2], lines, count, length, region, to)
         if factor == 2:
             for x in range(0, columns, 16):
                 both = load(region, to + 2 * x, 32)
@@ -121,7 +116,7 @@ def _locate(
 
 @kernel
 def _crop(
-    images: Pixels, red: int, owners: Array, to: Floats, rows: int, columns: int, bends: Floats | None
+    images: Pixels, mix: Mix, owners: Array, to: Floats, rows: int, columns: int, bends: Floats | None
 ) -> Floats:
     """Average squares of pixels down to about each crop's scale, then interpolate between them."""
     _, height, width, _ = images.shape
@@ -137,7 +132,7 @@ def _crop(
         # The spare row and columns take whole vectors, and are read with a weight of zero.
         stride, start = across + 32, (owners[i] * height + top * factor) * width + left * factor
         region = np.empty((down + 1) * stride + (across + 1) * factor + 32, np.uint16)
-        gain = 1 / (16 * _reduce(images, red, start, factor, (down, across, stride), region))
+        gain = 1 / (16 * _reduce(images, mix, start, factor, (down, across, stride), region))
         shrink, centre = 1 / factor, (factor - 1) / 2
         for row in range(rows):
             for column in range(0, columns, 16):
@@ -159,7 +154,13 @@ def _crop(
 
 
 def crop(
-    images: Pixels, owners: Array, to_image: Floats, height: int, width: int, bends: Floats | None
+    images: Pixels,
+    owners: Array,
+    to_image: Floats,
+    height: int,
+    width: int,
+    bends: Floats | None,
+    mix: Mix = LUMA,
 ) -> Floats:
     """(n, height, width) grey levels in 0..255; beyond an image's edge, its edge continues.
 
@@ -167,13 +168,13 @@ def crop(
     `bends` adds offsets, in image pixels, on a grid that covers the crop: (n, rows, columns, 2).
     """
     stored = as_stored(images)
-    return _crop(stored, _RED if stored is images else _BLUE, owners, to_image, height, width, bends)
+    return _crop(stored, mix if stored is images else mix[::-1], owners, to_image, height, width, bends)
 
 
-def crop_image(pixels: Pixels, to_image: ArrayLike, height: int, width: int) -> Floats:
+def crop_image(pixels: Pixels, to_image: ArrayLike, height: int, width: int, mix: Mix = LUMA) -> Floats:
     """Crops of one read_image result."""
     transforms = np.array(to_image, np.float32, order="C", ndmin=3)
-    return crop(pixels[None], np.zeros(len(transforms), np.intp), transforms, height, width, None)
+    return crop(pixels[None], np.zeros(len(transforms), np.intp), transforms, height, width, None, mix)
 
 
 def as_images(crops: Floats) -> Pixels:

@@ -14,7 +14,9 @@ def convert(
     out: Annotated[Path, typer.Argument(help="The file to write; a folder for pts and yolo.")],
     to: Annotated[
         str | None,
-        typer.Option(metavar="FORMAT", help="pts, dlib, coco, csv, tps or yolo. Default: by OUT's suffix."),
+        typer.Option(
+            metavar="FORMAT", help="pts, dlib, coco, csv, tps, yolo or deeplabcut. Default: by OUT's suffix."
+        ),
     ] = None,
     skip_absent: Annotated[
         bool, typer.Option("--skip-absent", help="Leave out entries whose image is absent.")

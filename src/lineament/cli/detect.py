@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lineament.cli.stopping import interruptible
+from lineament.cli.stopping import conclude, interruptible
 from lineament.core.bundled import DEFAULT_MODEL, MODEL_HELP
 from lineament.core.errors import require
 
@@ -26,7 +26,9 @@ def detect(
     ] = None,
     to: Annotated[
         str | None,
-        typer.Option(metavar="FORMAT", help="Write --out as labels: pts, dlib, coco, csv, tps or yolo."),
+        typer.Option(
+            metavar="FORMAT", help="Write --out as labels: pts, dlib, coco, csv, tps, yolo or deeplabcut."
+        ),
     ] = None,
     scale: Annotated[
         float | None,
@@ -35,7 +37,7 @@ def detect(
     model: Annotated[str, typer.Option(help=MODEL_HELP)] = DEFAULT_MODEL,
     min_size: Annotated[
         float | None,
-        typer.Option(help="The smallest face in pixels. Default: 32, or 1/50 of the longer side if more."),
+        typer.Option(help="The smallest face in pixels. Default: 32, or 1/100 of the longer side if more."),
     ] = None,
     max_faces: Annotated[
         int | None, typer.Option(help="Keep only this many of each image, the best.")
@@ -102,7 +104,4 @@ def detect(
             scheduler=scheduler,
             progress=True,
         )
-    written = [str(path) for path in (out, draw, crops, obj) if path and path.exists()]
-    typer.echo(f"{summary}." + f" Wrote {', '.join(written)}" * bool(written), err=True)
-    if summary.error:
-        raise typer.Exit(1)
+    conclude(f"{summary}.", summary.error, out, draw, crops, obj)

@@ -1,7 +1,8 @@
-"""What a command that can be resumed says when it is stopped."""
+"""What a command that can be resumed says when it is stopped, and when it ends."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import typer
 
@@ -16,3 +17,10 @@ def interruptible(resumable: object) -> Iterator[None]:
         except KeyboardInterrupt:
             typer.echo("Interrupted." + " Continue with --resume." * bool(resumable), err=True)
             raise typer.Exit(130) from None
+
+
+def conclude(summary: str, failed: int, *outputs: Path | None) -> None:
+    written = [str(path) for path in outputs if path and path.exists()]
+    typer.echo(summary + f" Wrote {', '.join(written)}" * bool(written), err=True)
+    if failed:
+        raise typer.Exit(1)

@@ -15,7 +15,9 @@ def suggest(
     count: Annotated[int, typer.Option(help="How many pictures to choose.")] = 20,
     to: Annotated[
         str | None,
-        typer.Option(metavar="FORMAT", help="pts, dlib, coco, csv, tps or yolo. Default: by OUT's suffix."),
+        typer.Option(
+            metavar="FORMAT", help="pts, dlib, coco, csv, tps, yolo or deeplabcut. Default: by OUT's suffix."
+        ),
     ] = None,
     labelled: Annotated[
         list[Path] | None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lineament.cli.stopping import interruptible
+from lineament.cli.stopping import conclude, interruptible
 from lineament.core.bundled import DEFAULT_MODEL, MODEL_HELP
 
 
@@ -25,6 +25,9 @@ def track(
         str | None, typer.Option(help="json, jsonl, csv or parquet. Default: by the suffix, or json.")
     ] = None,
     points: Annotated[str, typer.Option(help="all, or none to leave the points out of the rows.")] = "all",
+    scale: Annotated[
+        float | None, typer.Option(help="A pixel's length. The rows also give the points in its unit.")
+    ] = None,
     summary: Annotated[
         Path | None, typer.Option(help="A table with a row for each track: time seen, blinks and more.")
     ] = None,
@@ -61,6 +64,7 @@ def track(
             model,
             format=format,
             points=points,
+            scale=scale,
             summary=summary,
             report=report,
             draw=draw,
@@ -75,7 +79,4 @@ def track(
             all_rotations=all_rotations,
             smooth=smooth,
         )
-    written = [str(path) for path in (out, summary, report, draw) if path and path.exists()]
-    typer.echo(f"{totals}" + f" Wrote {', '.join(written)}" * bool(written), err=True)
-    if totals.failed:
-        raise typer.Exit(1)
+    conclude(str(totals), totals.failed, out, summary, report, draw)

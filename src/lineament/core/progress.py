@@ -79,6 +79,6 @@ class Progress(ExitStack):
                 state = f"{self.done:,.0f}{of} {self._unit}, {rate:.1f} a second"
             else:
                 state = f"{self.done / (self.total or 1):.0%} done"
-            if self.total and rate > 0:
+            if self.total and self.done - self._before >= self.total / 100:  # less says little of the rest
                 state += f", about {timedelta(seconds=round(max(self.total - self.done, 0) / rate))} left"
             self.say(f"{self._label} ({state})")

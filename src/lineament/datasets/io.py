@@ -91,7 +91,7 @@ def _find_labels(folder: Path) -> tuple[Path, Format | None]:
 def format_for(path: PathLike) -> str | None:
     """The writable format that the path's suffix stands for, if any."""
     suffix = Path(path).suffix.lower().replace(".yml", ".yaml")
-    return next((name for name in WRITERS if FORMATS[name].suffixes[0] == suffix), None)
+    return next((name for name in reversed(WRITERS) if FORMATS[name].suffixes[0] == suffix), None)
 
 
 @_reporting()
@@ -114,6 +114,10 @@ def check_target(path: PathLike, format: str | None = None, *, overwrite: bool =
         check_output(target, overwrite=overwrite)
         return name
     folder, index = _folder_and_index(target, name)
+    require(
+        folder.is_dir() or folder.suffix.lower() not in suffixes,
+        f"The format {name} is a folder. Name one in place of {path}.",
+    )
     require(folder.is_dir() or not os.path.lexists(folder), f"{folder} is a file. Name a new folder.")
     # Label files of the same kind would be read back as part of this set.
     old = files_in(folder, {".pts"}, most=1) if name == "pts" and folder.is_dir() else []
@@ -157,7 +161,8 @@ def write_dataset(
     with _staged(target, name, overwrite) as (file, final):
         output = Output(data, file, final)
         WRITERS[name].write(data, output)
-    return notes + output.notes
+    absent = [f"Could not copy {output.absent} absent images; their labels are written."]
+    return notes + output.notes + absent * bool(output.absent)
 
 
 def input_files(data: Dataset) -> Iterator[Path]:

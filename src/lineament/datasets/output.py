@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -12,11 +12,14 @@ import numpy as np
 
 from lineament.core.errors import LineamentError, require
 from lineament.core.files import hidden, locking, writing
+from lineament.core.images import read_rgb
 from lineament.core.types import Array
 from lineament.datasets.conventions import Convention, as_written
 from lineament.datasets.dataset import Annotation, Dataset
 from lineament.datasets.image_files import Header, folded, origins, read_header
 from lineament.shapes.geometry import bounding_box
+
+_SAME_AS = {".jpe": ".jpg", ".jfif": ".jpg", ".hif": ".heif"}
 
 
 class Output:
@@ -25,6 +28,7 @@ class Output:
     def __init__(self, data: Dataset, file: Path, target: Path) -> None:
         self.file, self.target = file, target
         self.notes: list[str] = []
+        self.absent = 0  # images that could not be copied
         self._stated, self._origins = data.sizes, origins(data)
         home = target.parent.resolve()
 
@@ -46,6 +50,17 @@ class Output:
         path = self.file.parent / name
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
+
+    def copy(self, image: Path, stem: str, kept: Container[str]) -> str:
+        """Put the image beside the file, as PNG unless its suffix is `kept`, and return the copy's name."""
+        suffix = _SAME_AS.get(image.suffix.lower(), image.suffix)
+        if not image.is_file():
+            self.absent += 1
+        elif suffix.lower() in kept:
+            shutil.copyfile(image, self.beside(stem + suffix))
+        else:
+            read_rgb(image).save(self.beside(stem + (suffix := ".png")))
+        return stem + suffix
 
     def name(self, image: Path) -> str:
         """The image's path from the written file. It never starts like a spreadsheet formula."""

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ from lineament.video.reading import read_video
 
 _GAP = 0.2  # seconds between the frames that are looked at
 _CURIOSITY = 0.2  # what an unusual picture is worth beside doubt, which is at most 1
+_WITH_IMAGES = ("yolo", "deeplabcut")  # the formats that hold copies of them
 _THUMBNAIL, _SHAPE_POINTS = 16, 64
 
 
@@ -58,8 +60,10 @@ def suggest(
         candidates = _look([s for s in sources if os.path.realpath(s) not in done], model, progress)
     require(candidates, "There is no picture that can be read and has no labels yet. Name others.")
     chosen = [candidates[i] for i in choose(candidates, known, count)]
-    pictures = [Path(c.source) for c in chosen if c.frame is None] + _save_frames(chosen, folder)
-    detect_to_file(pictures, out, model, to=to, min_score=0, processes=0, progress=True)
+    with TemporaryDirectory() as scratch:
+        frames = _save_frames(chosen, Path(scratch) if to in _WITH_IMAGES else folder)
+        pictures = [Path(c.source) for c in chosen if c.frame is None] + frames
+        detect_to_file(pictures, out, model, to=to, min_score=0, processes=0, progress=True)
     return pictures
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lineament.channels.resampling import LUMA, Mix
 from lineament.compute.kernels import kernel
 from lineament.compute.vectors import full, load, store
 from lineament.core.parts import Part
@@ -22,6 +23,8 @@ class Cascade(Part):
     from_detector: Floats  # (2, 3): the unit box of the training boxes, inside that of the model's detector
     stages: tuple[Stage, ...]
     basis: Floats | None = None  # (all points, points): for a low-rank shape, whose stages move only a few
+    flat: bool = False  # whether results leave out the depths that the stages work with
+    mix: Mix = LUMA
 
     def __post_init__(self) -> None:
         count, points, dimensions = self.coordinates("starts", None, None)
@@ -30,13 +33,16 @@ class Cascade(Part):
         self.expect(1e-6 < abs(np.linalg.det(self.from_detector[:, :2])) < 1e6, "a box of no size")
         self.number("aspect", 1e-3, 1e3)
         check_stages(self, self.stages, (points, dimensions))
+        whole = isinstance(self.mix, tuple) and list(map(type, self.mix)) == [int] * 3
+        self.expect(whole and 0 < sum(map(abs, self.mix)) <= 16, "a bad mix of colours")
+        self.expect(self.flat is False or (self.flat is True and self.basis is not None), "a bad `flat`")
         if self.basis is not None:
             self.array("basis", np.float32, None, points)
 
     @cached_property
     def mean(self) -> Floats:
         """(all points, 2 or 3) in the unit box."""
-        mean = self.whole_shapes(self.starts[0])
+        mean = np.ascontiguousarray(self.whole_shapes(self.starts[0])[:, : 2 if self.flat else 3])
         mean.flags.writeable = False
         return mean
 
@@ -48,7 +54,7 @@ class Cascade(Part):
         """All points of (n, moved points, 2 or 3) shapes: their x and y, and any depths."""
         if self.basis is not None:
             flat, depths = _spread(points, self._by_point, len(self.basis))
-            return flat, depths if points.shape[2] == 3 else None
+            return flat, None if self.flat or points.shape[2] == 2 else depths
         return (points, None) if points.shape[2] == 2 else (points[..., :2].copy(), points[..., 2].copy())
 
     @cached_property
@@ -86,10 +92,11 @@ class Cascade(Part):
         """Fit an object in each frame. Several starts are combined by their median, as Cao et al. do."""
         count = len(self.starts)
         if count == 1:
-            return run_stages(self.stages, ShapeBatch.start(images, owners, frames, self.starts))
+            return run_stages(self.stages, ShapeBatch.start(images, owners, frames, self.starts, self.mix))
         shapes = np.tile(self.starts, (len(owners), 1, 1))
         every = run_stages(
-            self.stages, ShapeBatch.start(images, owners.repeat(count), frames.repeat(count, axis=0), shapes)
+            self.stages,
+            ShapeBatch.start(images, owners.repeat(count), frames.repeat(count, axis=0), shapes, self.mix),
         )
         batch = every.take(np.arange(0, len(every), count))
         points = every.points().reshape(-1, *self.starts.shape)

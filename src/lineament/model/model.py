@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lineament.channels.resampling import LUMA
 from lineament.compute.threads import shared_map
 from lineament.core.errors import LineamentError, require
 from lineament.core.files import PathLike
@@ -62,8 +63,8 @@ class Model(Part):
 
     @property
     def needs_colour(self) -> bool:
-        """Our own parts read only brightness, but a user's detector gets the picture as it is."""
-        return isinstance(self.detector, ExternalDetector)
+        """Most models read only brightness. A user's detector gets the picture as it is."""
+        return self.cascade.mix != LUMA or isinstance(self.detector, ExternalDetector)
 
     def detect(
         self,

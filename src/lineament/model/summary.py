@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lineament.channels.resampling import LUMA
 from lineament.core.parts import Part, walk
 from lineament.model.migrations import FORMAT_VERSION
 from lineament.model.model import Model
@@ -25,6 +26,8 @@ def summarise(model: Model) -> str:
         ("Starts", str(len(cascade.starts))),
         *((f"Stage {i}", f"{stage.kind}, {stage.summary()}") for i, stage in enumerate(cascade.stages, 1)),
     ]
+    if cascade.mix != LUMA:
+        rows.append(("Red, green, blue", "{}, {}, {} sixteenths".format(*cascade.mix)))
     if shares := channel_shares(cascade):
         rows.append(("Fern features", ", ".join(f"{name} {share:.1%}" for name, share in shares.items())))
     sizes = weight_bytes(cascade, model.confidence) / 1e6, weight_bytes(model.detector) / 1e6

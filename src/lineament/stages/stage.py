@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lineament.channels.resampling import crop
+from lineament.channels.resampling import LUMA, Mix, crop
 from lineament.compute.kernels import kernel
 from lineament.core.parts import Part
 from lineament.core.types import Array, Floats, Pixels
@@ -24,15 +24,18 @@ class ShapeBatch:
     size: tuple[int, int] = (0, 0)  # the crop's height and width
     present: Array | None = None  # (n, points), once an expert has left points out
     sharpness: Floats | None = None  # (n, points), once correlation filters have run
+    mix: Mix = LUMA  # how colour images become grey
     entered: Floats | None = None  # the shapes when the crop was cut
     _maps: dict[Any, Any] = field(default_factory=dict)
 
     @classmethod
-    def start(cls, images: Pixels, owners: Array, frames: Array, shapes: Floats) -> "ShapeBatch":
+    def start(
+        cls, images: Pixels, owners: Array, frames: Array, shapes: Floats, mix: Mix = LUMA
+    ) -> "ShapeBatch":
         """Place one shape, or one each, by `frames`: transforms from the unit box to the image."""
         own = np.empty((len(owners), *shapes.shape[-2:]), np.float32)
         own[:] = shapes
-        return cls(images, owners, own, np.array(frames, np.float32, order="C"))
+        return cls(images, owners, own, np.array(frames, np.float32, order="C"), mix=mix)
 
     def __len__(self) -> int:
         return len(self.owners)
@@ -45,7 +48,7 @@ class ShapeBatch:
     def crops(self) -> Floats:
         """(n, height, width), cut when first needed."""
         if None not in self._maps:
-            self._maps[None] = crop(self.images, self.owners, self.to_image, *self.size, None)
+            self._maps[None] = crop(self.images, self.owners, self.to_image, *self.size, None, self.mix)
         return self._maps[None]
 
     def maps(self, prepare: Callable[[Floats], Any]) -> Any:
@@ -73,6 +76,7 @@ class ShapeBatch:
             self.size,
             present,
             sharpness,
+            self.mix,
         )
 
 

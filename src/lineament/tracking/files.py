@@ -18,7 +18,7 @@ from lineament.core.finding import Finder, root_of
 from lineament.core.progress import Progress
 from lineament.model.model import Model
 from lineament.results import Columns, encoding_for, open_table
-from lineament.results.columns import measures_of
+from lineament.results.columns import check_scale, measures_of
 from lineament.results.records import Encoding
 from lineament.results.settings import describe, source_key
 from lineament.tracking.job import FIELDS, Job, News, Task
@@ -60,6 +60,7 @@ def track_to_file(
     *,
     format: str | None = None,
     points: str = "all",
+    scale: float | None = None,
     summary: PathLike | None = None,
     report: PathLike | None = None,
     draw: PathLike | None = None,
@@ -84,6 +85,8 @@ def track_to_file(
     )
     paths = list(map(os.fspath, given))
     require(points in ("all", "none"), f"--points is all or none, not {points!r}.")
+    check_scale(scale)
+    require(points == "all" or not scale, "--scale gives the points in real units. Leave out --points none.")
     require(
         processes is None or (isinstance(processes, int) and processes >= 0),
         f"processes is {processes!r}; give 0 or more.",
@@ -108,7 +111,7 @@ def track_to_file(
     spare_inputs(drawn.values(), read)
 
     tracker = Tracker(model, **options)
-    columns = Columns(tracker.model.layout, True, points == "all", measures_of(tracker.model))
+    columns = Columns(tracker.model.layout, True, points == "all", measures_of(tracker.model), scale=scale)
     encodings: dict[str, Encoding] = {}
     if out is not None or format or not named:
         encodings["rows"] = encoding_for(out, format)(FIELDS, columns)
@@ -119,7 +122,9 @@ def track_to_file(
         )
     if report is not None:
         encodings["report"] = Page()
-    settings = describe(tracker.model, **_unusual(options), points=None if points == "all" else points)
+    settings = describe(
+        tracker.model, **_unusual(options), scale=scale, points=None if points == "all" else points
+    )
     job = Job(tracker.model, options, columns, encodings, settings, alone)
 
     with stoppable(), ExitStack() as stack:

@@ -32,10 +32,6 @@ class Place(NamedTuple):
         (a, _, x), (b, _, y) = frame.tolist()
         return cls(complex(a, b), complex(x, y))
 
-    def within(self, outer: "Place") -> "Place":
-        """This place as seen from another's unit box."""
-        return Place(self.factor / outer.factor, (self.centre - outer.centre) / outer.factor)
-
     def holding(self, inner: "Place") -> "Place":
         """Where a place within this one's unit box lies in the image."""
         return Place(self.factor * inner.factor, self.factor * inner.centre + self.centre)

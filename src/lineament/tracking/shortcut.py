@@ -1,6 +1,7 @@
 """Fitting a face that has hardly changed, by the cascade's last stages alone.
 
-They start where they did in the last whole fit, and never from their own result, so no error can build up.
+They start from the shape, size and roll that they got in the last whole fits, and only move along with the
+face. From their own result they would drift, since they correct only a part of each error.
 """
 
 from typing import Any, NamedTuple
@@ -13,50 +14,64 @@ from lineament.model.cascade import Cascade
 from lineament.stages.stage import ShapeBatch, run_stages
 from lineament.tracking.places import Place
 
-_CHANGE = 0.025  # sizes by which any point may differ from the whole fit's
+_CHANGE = 0.03  # sizes by which any point may differ from the whole fit's
 _FALL = 0.02  # and its score
 _SURE = 0.9  # the score of a fit that is worth repeating
 _FRAMES = 8  # that it serves at most
-_MOST_FITS = 6  # that are averaged; a new track waits for as many
+_MOST_FITS, _FIRST_WAIT = 6, 5  # whole fits that are averaged, at most and before the first shortcut
 _LONGEST_PAUSE = 8
 
 
 class Shortcut(NamedTuple):
     """What a whole fit left in its last crop."""
 
-    crop: Place  # within the object's place
+    crop: Place  # from the object's centre
     size: tuple[int, int]
     entered: Floats
     ended: Floats
+    reach: float  # _CHANGE, in the crop's pixels
     score: float
     fits: int = 1  # that it is the mean of
 
     @classmethod
-    def of(cls, estimate: ShapeBatch, row: int, place: Place, score: float) -> "Shortcut | None":
+    def of(
+        cls, estimate: ShapeBatch, row: int, centre: complex, size: float, score: float
+    ) -> "Shortcut | None":
         if score < _SURE or estimate.entered is None:
             return None
-        crop = Place.at(estimate.to_image[row]).within(place)
-        return cls(crop, estimate.size, estimate.entered[row], estimate.shapes[row], score)
+        factor, corner = Place.at(estimate.to_image[row])
+        crop, reach = Place(factor, corner - centre), _CHANGE * size / abs(factor)
+        return cls(crop, estimate.size, estimate.entered[row], estimate.shapes[row], reach, score)
 
     def holds(self, shape: Floats, score: float) -> bool:
         """Whether the last stages' result is near enough to the whole fit's to be trusted."""
-        return score >= self.score - _FALL and _furthest(shape, self.ended) * self.crop.size <= _CHANGE
+        return score >= self.score - _FALL and _furthest(shape, self.ended) <= self.reach
 
     def steadied(self, last: "Shortcut") -> "Shortcut":
         """Averaged with the earlier whole fits, or one frame's noise would stay in all that it serves."""
+        # A crop that has turned or grown since would carry the old shape to the wrong place.
+        if abs(self.crop.factor / last.crop.factor - 1) > 2 * _CHANGE:
+            return self
         fits = min(last.fits + 1, _MOST_FITS)
 
         def mean(old: Any, new: Any) -> Any:
             return old + (new - old) / fits
 
         shapes = mean(last.entered, self.entered), mean(last.ended, self.ended)
-        return Shortcut(Place(*map(mean, last.crop, self.crop)), self.size, *shapes, self.score, fits)
+        return Shortcut(
+            Place(*map(mean, last.crop, self.crop)), self.size, *shapes, self.reach, self.score, fits
+        )
 
 
-def take(cascade: Cascade, pixels: Pixels, shortcuts: list[Shortcut], places: list[Place]) -> ShapeBatch:
-    frames = [place.holding(own.crop).frame for own, place in zip(shortcuts, places, strict=True)]
-    shapes, owners = np.array([own.entered for own in shortcuts]), np.zeros(len(places), np.intp)
-    batch = ShapeBatch(pixels[None], owners, shapes, np.array(frames, np.float32), shortcuts[0].size)
+Offer = tuple[Shortcut, complex]  # and where the centre should be now
+
+
+def take(cascade: Cascade, pixels: Pixels, offers: list[Offer]) -> ShapeBatch:
+    frames = [Place(own.crop.factor, own.crop.centre + centre).frame for own, centre in offers]
+    shapes, owners = np.array([own.entered for own, _ in offers]), np.zeros(len(offers), np.intp)
+    batch = ShapeBatch(
+        pixels[None], owners, shapes, np.array(frames, np.float32), offers[0][0].size, mix=cascade.mix
+    )
     return run_stages(cascade.last_look, batch)
 
 
@@ -65,14 +80,17 @@ class Pace:
 
     def __init__(self) -> None:
         self._last: Shortcut | None = None
-        self._left, self._wait, self._pause = 0, _MOST_FITS + 1, 0
+        self._left, self._wait, self._pause = 0, _FIRST_WAIT, 0
+        self._centre = self._shift = 0j
 
-    def offer(self) -> Shortcut | None:
-        return self._last if self._left and not self._wait else None
+    def offer(self) -> Offer | None:
+        ready = self._left and not self._wait
+        return (self._last, self._centre + 0.7 * self._shift) if ready and self._last else None
 
-    def note(self, shortcut: Shortcut | None) -> None:
+    def note(self, shortcut: Shortcut | None, centre: complex) -> None:
         """Take in the shortcut of this frame's fit: the one offered if that held, and else a new one."""
-        if (offered := self.offer()) and shortcut is offered:
+        offered, self._shift, self._centre = self.offer(), centre - self._centre, centre
+        if offered and shortcut is self._last:
             self._left, self._pause = self._left - 1, 0
             return
         if offered:

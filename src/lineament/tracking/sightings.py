@@ -17,7 +17,7 @@ from lineament.stages.stage import ShapeBatch
 from lineament.tracking.likeness import appearance, is_blank
 from lineament.tracking.lookout import Region
 from lineament.tracking.places import Place
-from lineament.tracking.shortcut import Shortcut, take
+from lineament.tracking.shortcut import Offer, Shortcut, take
 
 GOOD_SCORE = 0.5
 _REACH = 0.1  # sizes; a fit that ends further than this from its start gains from starting again
@@ -30,6 +30,7 @@ class Sighting(NamedTuple):
     face: Face
     place: Place
     appearance: Floats
+    centre: complex = 0j  # of the points, which the features hold more firmly than the outline holds the box
     anchored: bool = False  # the fit is poor, and the place is the detector's
     shortcut: Shortcut | None = None
 
@@ -47,7 +48,7 @@ class View(NamedTuple):
     min_size: float
     hold_score: float  # below which only the detector can tell that an object is still there
 
-    def follow(self, starts: list[Place], shortcuts: Sequence[Shortcut | None] = ()) -> list[Sighting | None]:
+    def follow(self, starts: list[Place], shortcuts: Sequence[Offer | None] = ()) -> list[Sighting | None]:
         """The object near each start, if it is still there.
 
         Where no shortcut holds, the whole cascade runs from the mean shape.
@@ -58,13 +59,13 @@ class View(NamedTuple):
             found |= self._follow_wholly(rest, [starts[i] for i in rest])
         return [seen if (seen := found[i]) and self._possible(seen) else None for i in range(len(starts))]
 
-    def _take(self, offered: list[tuple[int, Shortcut]], starts: list[Place]) -> list[tuple[int, Any]]:
+    def _take(self, offered: list[tuple[int, Offer]], starts: list[Place]) -> list[tuple[int, Any]]:
         """The position and the sighting of each shortcut that holds."""
         places = [starts[i] for i, _ in offered]
-        estimate = take(self.model.cascade, self.pixels, [own for _, own in offered], places)
+        estimate = take(self.model.cascade, self.pixels, [own for _, own in offered])
         return [
-            (i, Sighting(*seen[:3], shortcut=own))
-            for (i, own), shape, seen in zip(
+            (i, seen._replace(shortcut=own))
+            for (i, (own, _)), shape, seen in zip(
                 offered, estimate.shapes, self._sightings(estimate, places), strict=True
             )
             if seen.face.score >= self.hold_score and own.holds(shape, seen.face.score)
@@ -117,7 +118,9 @@ class View(NamedTuple):
             estimate = cascade.run(self.pixels[None], np.zeros(len(frames), np.intp), frames)
             found = self._sightings(estimate, starts[part])
             return [
-                seen._replace(shortcut=Shortcut.of(estimate, row, seen.place, seen.face.score))
+                seen._replace(
+                    shortcut=Shortcut.of(estimate, row, seen.centre, seen.place.size, seen.face.score)
+                )
                 if cascade.last_look
                 else seen
                 for row, seen in enumerate(found)
@@ -132,7 +135,7 @@ class View(NamedTuple):
     def _sighting(self, face: Face, start: Place) -> Sighting:
         place, boxed = Place.of(face.points, face.depths, self.model.cascade.mean, start.size)
         # The look is taken where the features are, which a turn moves within the box.
-        return Sighting(face, boxed, appearance(self.pixels, place))
+        return Sighting(face, boxed, appearance(self.pixels, place), place.centre)
 
     def _improve(self, found: list[Sighting], starts: dict[int, Place]) -> None:
         for i, again in zip(starts, self._fit(list(starts.values())) if starts else (), strict=True):

@@ -50,7 +50,7 @@ class Track:
     def _show(self, seen: Sighting, points: Floats, depths: Floats | None, now: float) -> None:
         mean, aspect = self._cascade.mean, self._cascade.aspect
         place = seen.place if seen.anchored else Place.of(points, depths, mean, seen.place.size)[1]
-        self.pace.note(seen.shortcut)
+        self.pace.note(seen.shortcut, seen.centre)
         self._shift, self.place, self._seen_at = place.centre - self.place.centre, place, now
         if seen.face.score >= GOOD_SCORE:
             self._appearance, self._clear, self._clear_at = seen.appearance, seen.face, now

@@ -28,6 +28,7 @@ from lineament.training.state import Trainer, TrainingState
 from lineament.training.trainers.histogram import SiteNetworkTrainer
 
 _PACE = 0.1  # of the rate, at most, for a network that goes on learning
+_BENEFIT = 0.95  # of the doubt, for finer stages: a few held-out objects measure them only roughly
 
 
 class CascadeTraining:
@@ -104,7 +105,9 @@ class CascadeTraining:
             digest.update(part.data if isinstance(part, np.ndarray) else b"")
         return digest.hexdigest()
 
-    def run(self, journal: Journal, aspect: float, from_detector: Array) -> tuple[Cascade, Confidence]:
+    def run(
+        self, journal: Journal, aspect: float, from_detector: Array, optional: int = 0
+    ) -> tuple[Cascade, Confidence]:
         state, plan = self.state, self.plan
 
         def step(name: str, settings: Any, effort: float, work: Callable[[], Any]) -> Any:
@@ -120,19 +123,35 @@ class CascadeTraining:
             for position, stage in enumerate(trainers, 1):
                 name = f"{title} {position} of {len(trainers)}, {stage.kind}"
                 own.stages.append(step(name, trainers[:position], stage.effort(), partial(stage.train, own)))
+        if optional:
+            self._drop_useless(optional)
         learn = partial(plan.confidence.learn, state, self.held_out)
         confidence = step("confidence", (plan.stages, plan.confidence), plan.confidence.effort(), learn)
-        others = state.samples.true_shapes(plan.starts - 1, state.rng())
+        # Ferns take other objects' shapes, as in their paper; a network knows only starts from the mean.
+        networks = all(stage.kind in ("crop", "histogram") for stage in plan.stages)
+        others = (state.samples.strayed_means if networks else state.samples.true_shapes)(
+            plan.starts - 1, state.rng()
+        )
         starts = np.concatenate([state.samples.sources.mean.points[None], others])
         stages = tuple(stage for _, own, _ in self._parts for stage in own.stages)
-        return Cascade(starts, aspect, from_detector.astype(np.float32), stages, self.basis), confidence
+        cascade = Cascade(
+            starts, aspect, from_detector.astype(np.float32), stages, self.basis, mix=self.held_out.mix
+        )
+        return cascade, confidence
 
-    def held_out_errors(self) -> dict[str, Any]:
+    def _drop_useless(self, optional: int) -> None:
+        """Of the last `optional` stages, keep each pair unless the held-out objects lose by it."""
+        stages = self.state.stages
+        ends = range(len(stages) - optional, len(stages) + 1, 2)
+        errors = [self.held_out_errors(end)["mean_error"] * _BENEFIT**k for k, end in enumerate(ends)]
+        del stages[ends[int(np.argmin(errors))] :]
+
+    def held_out_errors(self, stages: int | None = None) -> dict[str, Any]:
         held_out, layout, found = self.held_out, self.state.samples.layout, []
         for objects in np.array_split(held_out.objects, len(held_out) // BATCH + 1):
             images, frames = held_out.pictures(objects), self._first_frames(objects)
             estimate = ShapeBatch.start(images, np.arange(len(objects)), frames, held_out.mean.points)
-            points = run_stages(self.state.stages, estimate).points()
+            points = run_stages(self.state.stages[:stages], estimate).points()
             found.append(
                 points if estimate.present is None else np.where(estimate.present[..., None], points, np.nan)
             )

@@ -20,12 +20,12 @@ def has_points_of(data: Dataset, start: Model) -> bool:
     """Whether the start's stages move the very points that are labelled. Some formats lose their names."""
     own, theirs = data.layout, start.layout
     require(
-        own.dimensions == theirs.dimensions,
-        f"The starting model is {theirs.dimensions}-D and the labels are {own.dimensions}-D. "
-        "Start from a model like the labels; accurate and fast are 2-D, and mesh is 3-D.",
+        own.dimensions <= theirs.dimensions,
+        "The starting model is 2-D and the labels are 3-D. Start from a 3-D model, such as mesh.",
     )
     unnamed = len(own) == len(theirs) and (is_numbered(own.names) or is_numbered(theirs.names))
-    return start.cascade.basis is None and (own.names == theirs.names or unnamed)
+    alike = start.cascade.basis is None and own.dimensions == theirs.dimensions
+    return alike and (own.names == theirs.names or unnamed)
 
 
 def recipe_of(start: Model) -> dict[str, Any]:

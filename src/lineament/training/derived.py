@@ -49,7 +49,9 @@ def derive(data: Dataset, start: Model) -> tuple[Cascade, dict[str, Any]]:
     scales = np.hypot(*to_unit[..., 0].T) * metrics.object_sizes(truth, layout, name)
     error = metrics.mean_error(np.transpose(misses) / scales[:, None])
     held_out = {"objects": len(truth), "normaliser": name, "mean_error": error}
-    return replace(cascade, basis=np.array(basis, np.float32)), held_out
+    return replace(
+        cascade, basis=np.array(basis, np.float32), flat=layout.dimensions < cascade.starts.shape[2]
+    ), held_out
 
 
 def _fits(data: Dataset, start: Model) -> Array:

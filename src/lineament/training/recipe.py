@@ -36,6 +36,7 @@ class Recipe(Settings, frozen=True):
     rank: Annotated[int, within(0, 2000)] = 0
     starts: Annotated[int, within(1, 100)] = 1
     rotation: Literal["auto", "any", "upright"] = "auto"
+    colours: bool = True
     samples: SampleSettings = SampleSettings()
     detector: DetectorSettings = DetectorSettings()
     confidence: ConfidenceTrainer = ConfidenceTrainer()

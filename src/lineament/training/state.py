@@ -17,7 +17,7 @@ from lineament.training.data.samples import BATCH, Batch, Samples
 from lineament.training.settings import Settings
 
 Result = TypeVar("Result")
-_HANDOVER = 0.3, 0.6  # the part of a stage's training in which the rehearsal's share falls
+_HANDOVER = 0.45, 0.75  # the part of a stage's training in which the rehearsal's share falls
 
 
 @dataclass
@@ -30,7 +30,7 @@ class TrainingState:
     rehearsal: Samples | None = None  # more, but less exact, and so learned from first
     inherited: Sequence[Part] = ()  # to go on from: a part for each stage, then for the confidence
     pace: float = 1.0  # multiplies the rate of networks that go on from those
-    rehearsed: tuple[float, float] = (0.85, 0.13)  # its share at first, and at last
+    rehearsed: tuple[float, float] = (0.88, 0.08)  # its share at first, and at last
     _reached: dict[int, tuple[int, ShapeBatch]] = field(default_factory=dict)
 
     @property
@@ -41,8 +41,11 @@ class TrainingState:
     @property
     def size(self) -> float:
         """The object's size in the current crop's pixels; before any crop, in the unit box."""
+        return (self.samples.sources.mean.size, *self._sizes())[-1]
+
+    def _sizes(self) -> list[float]:
         zooms = [stage.zoom for stage in self.stages if isinstance(stage, Crop)]
-        return self.samples.sources.mean.size / float(np.prod(zooms))
+        return (self.samples.sources.mean.size / np.cumprod(zooms)).tolist()
 
     @property
     def forerunner(self) -> SiteNetwork | None:
@@ -64,7 +67,8 @@ class TrainingState:
         fresh = self.samples.settings.fresh
         rng = self.rng(0, index) if fresh else np.random.default_rng([self.seed, index])
         rehearse = self.rehearsal and fresh and rng.random() < np.interp(progress, _HANDOVER, self.rehearsed)
-        batch = (self.rehearsal if rehearse and self.rehearsal else self.samples).draw(index, rng)
+        samples = self.rehearsal if rehearse and self.rehearsal else self.samples
+        batch = samples.draw(index, rng, max(self._sizes(), default=np.inf) if fresh else np.inf)
         done, everyone = 0, np.arange(BATCH)
         if index in self._reached:
             images, (done, saved) = batch.estimate.images, self._reached[index]

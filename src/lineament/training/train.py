@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import structs
 from threadpoolctl import threadpool_limits
 
+from lineament.channels.resampling import LUMA
 from lineament.core.errors import require
 from lineament.core.files import PathLike
 from lineament.core.types import Array
@@ -20,8 +21,9 @@ from lineament.detection.detector import Detector, WholeImage
 from lineament.model.loading import load
 from lineament.model.model import Model
 from lineament.shapes import geometry, metrics
-from lineament.training import continuing, turning
+from lineament.training import continuing, few, turning
 from lineament.training.cascade import CascadeTraining
+from lineament.training.colours import best_mix
 from lineament.training.continuing import OWN_TERMS
 from lineament.training.data.mean_shape import MeanShape
 from lineament.training.data.sources import Sources, centre_depths, cut_sources
@@ -34,12 +36,6 @@ from lineament.training.recipe import Recipe, RecipeLike, read_recipe
 
 _OVERSAMPLING = 1.25  # of the sources against the finest crop, since each warp blurs a little
 _DETECTOR_EFFORT = {"scanner": 15, "verifier": 30}
-_FEW = 300
-_FINER: list[dict[str, Any]] = [
-    {"kind": "crop", "size": 224, "margin": 0.1},
-    {"kind": "histogram", "cell": 0.012, "samples": 200_000, "repeats": 4, "shake": 1.0},
-    {"kind": "histogram", "cell": 0.008, "samples": 120_000, "repeats": 4, "shake": 1.0},
-]
 
 
 def train(
@@ -101,25 +97,33 @@ def train(
         faces = load("mesh").detector  # the open one, so that the model is its trainer's to use
         choice = choose(data, plan.detector.kind, faces, turns)
         journal.say(f"{len(data)} objects of {len(data.layout)} points. Detection will use {choice.reason}.")
-        if recipe in (None, "accurate") and not start and choice.kind != "face" and _few_and_large(data):
-            journal.say("The objects are large, so finer stages will follow the recipe's.")
-            table |= {"stages": [*table["stages"], *_FINER]}
-            plan = structs.replace(plan, stages=read_recipe(table)[0].stages)
-        sources, held_out = cut_for(data, plan, choice.boxes, int(seed), start)
-        coarse = turning.coarse_sources(data, choice.boxes, sources.mean, int(seed)) if turns else None
+        own_kind = not start and choice.kind != "face"
+        finer = few.finer_stages(data) if own_kind and recipe in (None, "accurate") else []
+        if finer:
+            journal.say("The objects are few and large, so finer stages will follow the recipe's.")
+            table = few.with_finer(table, finer)
+            plan = structs.replace(read_recipe(table)[0], rotation=plan.rotation, detector=plan.detector)
+        sources, held_out = cut_for(
+            data, plan, choice.boxes, int(seed), start, colours=own_kind and plan.colours
+        )
+        if own_kind and sources.mix != LUMA:
+            journal.say(f"Red, green and blue as {sources.mix} show the points better than brightness does.")
+        coarse = turning.coarse_sources(data, choice.boxes, sources, int(seed)) if turns else None
         training = CascadeTraining(sources, held_out, data.layout, plan, int(seed), coarse=coarse)
         if start:
             training.go_on_from(start)
         effort = training.effort() + sum(_DETECTOR_EFFORT.values()) * (choice.kind == "train")
         with journal.running(effort, Path(checkpoint) if checkpoint else None, training.fingerprint()):
             cascade, confidence = training.run(
-                journal, usual_aspect(choice.boxes[:, 0]), choice.from_detector
+                journal, usual_aspect(choice.boxes[:, 0]), choice.from_detector, len(finer)
             )
             journal.depend_on((plan.detector, [Path(image).stat().st_size for image in data.images()]))
             detector = {"face": faces, "whole": WholeImage()}.get(choice.kind) or _train_detector(
                 data, plan, choice, int(seed), journal
             )
         errors = training.held_out_errors()
+    if finer:
+        table["stages"] = table["stages"][: len(training.state.stages)]
     journal.say(_outcome(errors))
     name = "custom" if start or isinstance(recipe, Mapping) else Path(recipe or "accurate").stem
     about = {
@@ -168,11 +172,6 @@ def _trainable(data: Dataset, journal: Journal) -> Dataset:
     return data
 
 
-def _few_and_large(data: Dataset) -> bool:
-    """Whether the pictures hold detail for the finer crop, whose cuts take four times the memory."""
-    return len(data) <= _FEW and bool(np.median(metrics.length(data.points)) >= 1.5 * _FINER[0]["size"])
-
-
 def _with_rotation(plan: Recipe, data: Dataset, journal: Journal) -> Recipe:
     """With "auto" settled, and the detector set to match."""
     if plan.rotation == "upright" or (plan.rotation == "auto" and not turning.turns_freely(data)):
@@ -183,7 +182,7 @@ def _with_rotation(plan: Recipe, data: Dataset, journal: Journal) -> Recipe:
 
 
 def cut_for(
-    data: Dataset, plan: Recipe, boxes: Array, seed: int, start: Model | None = None
+    data: Dataset, plan: Recipe, boxes: Array, seed: int, start: Model | None = None, colours: bool = False
 ) -> tuple[Sources, Array]:
     """Sources as fine as the recipe needs, and the objects among them that are to be held out."""
     images = list(data.by_image().values())
@@ -198,7 +197,14 @@ def cut_for(
     mean = turning.stood_up(mean, mirror) if turns else mean
     mean = MeanShape(start.cascade.mean) if start else mean
     size = _OVERSAMPLING * max(stage.resolution(mean) for stage in plan.stages)
-    return cut_sources(data, boxes, mean, size, seed, aligned=turns), held
+    mix = (
+        start.cascade.mix
+        if start
+        else best_mix(data.subset(kept), boxes[kept], mean, seed)
+        if colours
+        else LUMA
+    )
+    return cut_sources(data, boxes, mean, size, seed, aligned=turns, mix=mix), held
 
 
 def _train_detector(data: Dataset, plan: Recipe, choice: Choice, seed: int, journal: Journal) -> Detector:

@@ -58,9 +58,10 @@ def stood_up(mean: MeanShape, mirror: tuple[int, ...] | None) -> MeanShape:
     return MeanShape(points.astype(np.float32))
 
 
-def coarse_sources(data: Dataset, boxes: Array, mean: MeanShape, seed: int) -> Sources:
+def coarse_sources(data: Dataset, boxes: Array, fine: Sources, seed: int) -> Sources:
     """Their points are the mean, laid on each object: the start that the later stages are trained from."""
-    sources = cut_sources(data, boxes, mean, _CROP.size, seed, margin=1.7)
+    mean = fine.mean
+    sources = cut_sources(data, boxes, mean, _CROP.size, seed, margin=1.7, mix=fine.mix)
     own = mean.frames(sources.points, sources.frames[:, 0])
     turns = geometry.turns(own)[:, None] / geometry.turns(sources.frames)
     return replace(

@@ -32,4 +32,6 @@ def test_columns_are_found_by_their_headers_and_scorers_are_merged(read):
 
 def test_unlikely_predictions_are_no_labels(read):
     text = "scorer,net,net,net\nbodyparts,ear,ear,ear\ncoords,x,y,likelihood\na.png,1,2,0.99\nb.png,3,4,0.1\n"
-    np.testing.assert_array_equal(read({"x.csv": text}).points, [[[1, 2]], [[np.nan] * 2]])
+    data = read({"x.csv": text})
+    np.testing.assert_array_equal(data.points, [[[1, 2]]])
+    assert [image.name for image in data.unconfirmed] == ["b.png"]

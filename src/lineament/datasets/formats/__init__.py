@@ -48,7 +48,7 @@ FORMATS = {
     "tps": Format("TPS", (".tps", ".txt"), tps.MARK, tps.read, tps.WRITER, tps.CONVENTION),
     "yolo": Format("YOLO pose", _YAML, yolo.MARK, yolo.read, yolo.WRITER, yolo.CONVENTION),
     "lfw": Format("Dantone's LFW file", (".txt",), lfw.MARK, lfw.read),
-    "deeplabcut": Format("DeepLabCut CSV", _TABLE, deeplabcut.MARK, deeplabcut.read),
+    "deeplabcut": Format("DeepLabCut CSV", _TABLE, deeplabcut.MARK, deeplabcut.read, deeplabcut.WRITER),
     "deeplabcut-project": Format(
         "a DeepLabCut project", _YAML, deeplabcut.PROJECT_MARK, deeplabcut.read_project
     ),

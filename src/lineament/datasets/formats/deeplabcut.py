@@ -1,18 +1,26 @@
 """DeepLabCut's CollectedData CSV: header rows for scorer, individuals (if several), bodyparts and coords."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from lineament.core.errors import LineamentError, require
 from lineament.datasets.builder import DatasetBuilder, Entry
-from lineament.datasets.syntax.tables import Table, column_key
-from lineament.datasets.syntax.text import shown
+from lineament.datasets.dataset import Dataset
+from lineament.datasets.image_files import read_header
+from lineament.datasets.output import Output, Writer, distinct_stems, objects_by_image
+from lineament.datasets.syntax.tables import Table, column_key, csv_lines
+from lineament.datasets.syntax.text import entry, read_text, rounded, shown
 
 MARK = r'(?mi)^[" ]*(bodyparts|coords)[" ]*[,;\t|]'
 PROJECT_MARK = r"(?m)^(multianimal)?bodyparts:"
 _SCENE = "single"  # the individual that holds the points which belong to no animal
+_SCORER = "lineament"
 _LIKELY = 0.6  # DeepLabCut's own default for trusting a prediction
 
 # For each image, repeat and individual: where it is named, and each body part's x, y, x, y... by scorer.
@@ -43,7 +51,9 @@ def _read(files: Iterable[Path], builder: DatasetBuilder) -> None:
         if any(len(places) > 2 for places in parts.values()):
             shared.append(origin)
             parts = {name: [sum(p[i::2]) * 2 / len(p) for i in (0, 1)] for name, p in parts.items()}
-        if parts or not animal:
+        if not parts:
+            builder.list_image(image, origin)
+        else:
             labels = {"individual": animal} if animal else {}
             values = [value for place in parts.values() for value in place]
             builder.add(Entry(image, origin, values, labels=labels, names=list(parts)))
@@ -92,3 +102,46 @@ def _gather(file: Path, objects: _Objects, builder: DatasetBuilder) -> None:
                 builder.skip(f"a predicted point whose likelihood is under {_LIKELY}", origin)
             elif not (math.isnan(x) and math.isnan(y)):
                 parts.setdefault(part, []).extend((x, y))
+
+
+def _write(data: Dataset, output: Output) -> None:
+    """A folder for a project's labeled-data, with the copies of the images that its labelling tool needs."""
+    folder, images = output.target.parent.resolve(), objects_by_image(data)
+    scorer, animals = _project(folder.parent.parent / "config.yaml")
+    most = max(map(len, images.values()), default=0)
+    require(
+        most <= len(animals) or not animals,
+        f"An image has {most} objects, and the project only {len(animals)} individuals. Add some.",
+    )
+    animals = animals or [f"individual{k + 1}" for k in range(most if most > 1 else 0)]
+    columns = [
+        (animal, part, axis) for animal in animals or [""] for part in data.layout.names for axis in "xy"
+    ]
+    titles = zip(("individuals", "bodyparts", "coords"), zip(*columns, strict=True), strict=True)
+    rows: list[list[Any]] = [["scorer", *[scorer] * len(columns)]]
+    rows += [[title, *cells] for title, cells in titles if animals or title != "individuals"]
+    for stem, (image, objects) in zip(distinct_stems(images), images.items(), strict=True):
+        # Its tools do not turn a picture as its EXIF tag says.
+        upright = not image.is_file() or read_header(image, str(image)).orientation == 1
+        name = output.copy(image, stem, {".png", ".jpg", ".jpeg"} if upright else ())
+        values = [value for own, _ in objects for point in rounded(own.points) for value in point]
+        rows.append([f"labeled-data/{folder.name}/{name}", *values, *[""] * (len(columns) - len(values))])
+    output.write(csv_lines(rows), f"CollectedData_{scorer}.csv")
+
+
+def _project(config: Path) -> tuple[str, list[str]]:
+    """The scorer and the individuals, without which DeepLabCut would pass the labels over."""
+    if not config.is_file():
+        return _SCORER, []
+    with entry(config, "DeepLabCut project"):
+        try:
+            settings = yaml.safe_load(read_text(config))
+        except yaml.YAMLError as error:
+            raise ValueError("it is not YAML") from error
+        scorer = str(settings.get("scorer") or _SCORER)
+        animals = settings["individuals"] if settings.get("multianimalproject") else []
+        require(re.fullmatch(r"[\w .-]+", scorer), f"{config}: the scorer cannot be part of a file's name.")
+        return scorer, list(map(str, animals))
+
+
+WRITER = Writer(_write, ("names", "backgrounds"), lambda *_: False, index=f"CollectedData_{_SCORER}.csv")

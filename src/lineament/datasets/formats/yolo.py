@@ -1,7 +1,6 @@
 """Ultralytics' YOLO pose: a YAML file, and labels/ beside images/. Coordinates are shares of the image."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 import yaml
 
 from lineament.core.errors import LineamentError, require
-from lineament.core.images import IMAGE_SUFFIXES, read_rgb
+from lineament.core.images import IMAGE_SUFFIXES
 from lineament.core.layouts import MAX_POINTS, Layout
 from lineament.datasets.builder import DatasetBuilder, Entry
 from lineament.datasets.conventions import Convention
@@ -39,7 +38,6 @@ _OPENED = {
     ".tiff",
     ".webp",
 }  # by Ultralytics
-_SAME_AS = {".jpe": ".jpg", ".jfif": ".jpg", ".hif": ".heif"}
 _MISSING = np.nan, np.nan
 _UNNAMED = "object"  # the class of data that has none
 
@@ -176,7 +174,7 @@ def _write(data: Dataset, output: Output) -> None:
     images = objects_by_image(data)
     kinds = dict.fromkeys(a.labels.get("category", _UNNAMED) for a in data.annotations) or {_UNNAMED: None}
     classes = {name: i for i, name in enumerate(kinds)}
-    splits, absent, outside = set(), 0, 0
+    splits, outside = set(), 0
     for stem, (image, objects) in zip(distinct_stems(images), images.items(), strict=True):
         split = objects[0][0].labels.get("split", "train") if objects else "train"
         splits.add(split)
@@ -198,13 +196,7 @@ def _write(data: Dataset, output: Output) -> None:
         if image not in data.unconfirmed or objects:
             output.write(lines, f"labels/{split}/{stem}.txt")
         # The format has no image paths, only this pair of folders.
-        suffix = _SAME_AS.get(image.suffix.lower(), image.suffix)
-        if not image.is_file():
-            absent += 1
-        elif suffix.lower() in _OPENED:
-            shutil.copyfile(image, output.beside(f"images/{split}/{stem}{suffix}"))
-        else:
-            read_rgb(image).save(output.beside(f"images/{split}/{stem}.png"))
+        output.copy(image, f"images/{split}/{stem}", _OPENED)
     first = next((split for split in _SPLITS if split in splits), "train")
     settings = {
         **{s: f"images/{s if s in splits else first}" for s in _SPLITS if s in splits or s != "test"},
@@ -214,8 +206,6 @@ def _write(data: Dataset, output: Output) -> None:
         "kpt_names": {i: list(data.layout.names) for i in classes.values()},
     }
     output.write([yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, default_flow_style=None)])
-    if absent:
-        output.notes.append(f"Left {absent} absent images out of images/; their labels are written.")
     if outside:
         output.notes.append(
             f"Dropped {outside} points outside their images, for which Ultralytics would skip the image."

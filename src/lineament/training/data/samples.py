@@ -1,6 +1,7 @@
 """Samples: altered pictures of the sources, each with a start such as a detector would give."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Literal
 
 import numpy as np
@@ -20,6 +21,7 @@ from lineament.training.settings import Settings, within
 
 BATCH = 32
 _TRIM = 0.12  # of the sources' margin, so that a moved picture still lies inside its source
+_ROOM = 1.7  # of a picture's detail over a crop's, since a small box enlarges it and each warp blurs
 
 
 class SampleSettings(Settings, frozen=True):
@@ -50,6 +52,7 @@ class Batch:
     objects: Array  # (n,) the source of each
     mirrored: Array  # (n,) booleans
     frames: Array  # (n, 2, 3): where each started
+    size: float  # of the objects, roughly, in the pixels of estimate.images
 
     def residuals(self) -> Floats:
         """What the shapes still have to move, in crop pixels."""
@@ -60,13 +63,19 @@ class Samples:
     def __init__(self, sources: Sources, layout: Layout, settings: SampleSettings) -> None:
         self.sources, self.layout, self.settings = sources, layout, settings
         self._chances = _chances(sources, layout, settings.balance)
-        _, height, width, _ = sources.patches.shape
-        trim = 2 * _TRIM * sources.size
-        self._size = int(height - trim), max(round((width - trim) / 16), 1) * 16
-        self._bends = Bends(*self._size, sources.size, settings.ripple, settings.turn)
+        self._canvas = cache(self._new_canvas)
 
-    def draw(self, index: int, rng: np.random.Generator) -> Batch:
-        """Batch number `index`. Without balancing, batches go through the objects in turn."""
+    def _new_canvas(self, shrink: float) -> tuple[int, int, Bends]:
+        _, height, width, _ = self.sources.patches.shape
+        size, trim = self.sources.size / shrink, 2 * _TRIM * self.sources.size
+        height, width = int((height - trim) / shrink), max(round((width - trim) / shrink / 16), 1) * 16
+        return height, width, Bends(height, width, size, self.settings.ripple, self.settings.turn)
+
+    def draw(self, index: int, rng: np.random.Generator, finest: float = np.inf) -> Batch:
+        """Batch number `index`. Without balancing, batches go through the objects in turn.
+
+        If no crop will show the object at more than `finest` pixels, altered pictures are made smaller.
+        """
         sources, settings = self.sources, self.settings
         count = -(-BATCH // settings.views)
         if settings.balance or sources.weights is not None:
@@ -75,19 +84,25 @@ class Samples:
             objects = sources.objects[(index * count + np.arange(count)) % len(sources)]
         truth = sources.points[objects]
         frames = sources.frames[objects, rng.integers(sources.frames.shape[1], size=count)]
-        images, mirrored = sources.pictures(objects), np.zeros(count, bool)
+        images, mirrored, shrink = sources.pictures(objects), np.zeros(count, bool), 1.0
         if settings.alter:
             mirrored = (rng.random(count) < 0.5) & (self.layout.mirror is not None)
-            images, truth, frames = self._alter(images, truth, frames, mirrored, rng)
+            shrink = max(sources.size / (_ROOM * finest), 1)
+            images, truth, frames = self._alter(images, truth, frames, mirrored, shrink, rng)
         each = np.arange(BATCH) % count
         frames = self._jitter(frames[each], rng)
         estimate = ShapeBatch.start(images, each, frames, self.starts(BATCH, rng))
-        return Batch(estimate, truth[each], objects[each], mirrored[each], frames)
+        return Batch(estimate, truth[each], objects[each], mirrored[each], frames, sources.size / shrink)
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
         """Initial shapes in the unit box: the mean, or other objects' true shapes (super-sampling)."""
         mean = self.sources.mean.points
         return mean if self.settings.start == "mean" else self.true_shapes(count, rng)
+
+    def strayed_means(self, count: int, rng: np.random.Generator) -> Floats:
+        """The mean shape, half as far from the unit box as training's starts are."""
+        frames = (self._jitter(np.tile(np.eye(2, 3), (count, 1, 1)), rng) + np.eye(2, 3)) / 2
+        return geometry.apply(frames, self.sources.mean.points).astype(np.float32)
 
     def true_shapes(self, count: int, rng: np.random.Generator) -> Floats:
         """Random objects' shapes in their own unit box, with the mean standing in for missing points."""
@@ -98,20 +113,29 @@ class Samples:
         return np.where(np.isnan(shapes), mean, shapes).astype(np.float32)
 
     def _alter(
-        self, patches: Pixels, truth: Floats, frames: Floats, mirrored: Array, rng: np.random.Generator
+        self,
+        patches: Pixels,
+        truth: Floats,
+        frames: Floats,
+        mirrored: Array,
+        shrink: float,
+        rng: np.random.Generator,
     ) -> tuple[Pixels, Floats, Array]:
         sources, settings, count = self.sources, self.settings, len(patches)
-        height, width = self._size
+        (height, width, bending), size = self._canvas(shrink), sources.size / shrink
         # The object moves a little in its picture, or the picture's edges would tell where it is.
         factor = np.exp(rng.normal(0, 0.06, count) + 1j * rng.normal(0, 0.1, count))
-        to_source = geometry.similarity(factor)
+        to_source = geometry.similarity(shrink * factor)
         stretch, shear = rng.normal(0, settings.stretch, (2, count)).clip(-0.4, 0.4)
         flip = np.where(mirrored, -1, 1)
         warp = np.stack([(1 + stretch / 2) * flip, shear / 2, shear / 2 * flip, 1 - stretch / 2], -1)
         to_source[..., :2] = to_source[..., :2] @ warp.reshape(-1, 2, 2)
         centre = np.array(sources.patches.shape[2:0:-1]) / 2 + rng.normal(0, 0.04 * sources.size, (count, 2))
         to_source[..., 2] = centre - to_source[..., :2] @ [width / 2, height / 2]
-        bends, to_picture = self._bends.draw(count, rng), geometry.invert(to_source).astype(np.float32)
+        bends, to_picture = (
+            bending.draw(count, rng) * np.float32(shrink),
+            geometry.invert(to_source).astype(np.float32),
+        )
         pictures = crop(patches, np.arange(count), to_source.astype(np.float32), height, width, bends)
         # A box stays upright and square to its detector, so only its place and size follow the warp.
         corners = geometry.apply(frames, _CORNERS * flip[:, None, None] ** np.array([1, 0])).astype(
@@ -121,8 +145,8 @@ class Samples:
         truth = follow_bends(truth, to_picture, bends)
         if self.layout.mirror is not None:
             truth[mirrored] = truth[mirrored][:, self.layout.mirror]
-        cover(pictures, truth[..., :2], sources.size, settings.cover, rng)
-        relight(pictures, sources.size, settings.lighting, rng)
+        cover(pictures, truth[..., :2], size, settings.cover, rng)
+        relight(pictures, size, settings.lighting, rng)
         cut_off(pictures, geometry.bounding_box(truth), settings.cover / 8, rng)
         return as_images(pictures), truth, frames
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lineament.channels.resampling import as_images, crop_image
+from lineament.channels.resampling import LUMA, Mix, as_images, crop_image
 from lineament.compute.threads import ordered_map
 from lineament.core.images import read_image
 from lineament.core.types import Array, Floats, Pixels
@@ -36,6 +36,7 @@ class Sources:
     mean: MeanShape
     size: float
     weights: Array | None = None  # (m,): how often each is drawn, if not equally
+    mix: Mix = LUMA  # that the patches were made with
 
     def __len__(self) -> int:
         return len(self.objects)
@@ -70,6 +71,7 @@ def cut_sources(
     seed: int,
     margin: float = MARGIN,
     aligned: bool = False,
+    mix: Mix = LUMA,
 ) -> Sources:
     """`boxes` is (objects, kinds of box, 4). Each photograph is decoded once and let go.
 
@@ -88,8 +90,9 @@ def cut_sources(
     from_patch = geometry.similarity(1 / scale, geometry.as_complex(mean.points[0] - reference[0] / scale))
     to_image = geometry.compose(own_frames, from_patch)
 
-    images = [*by_image, *data.backgrounds[:_ELSEWHERE]]
-    share = _ELSEWHERE / (len(by_image) + 4 * (len(images) - len(by_image)))
+    empties = min(_ELSEWHERE, MEMORY // (3 * height * width) + _BLANK)
+    images = [*by_image, *data.backgrounds[:empties]]
+    share = empties / (len(by_image) + 4 * (len(images) - len(by_image)))
 
     def cut(job: tuple[int, Path]) -> tuple[list[int], Pixels]:
         rng, members = np.random.default_rng([seed, job[0]]), by_image.get(job[1], [])
@@ -97,13 +100,13 @@ def cut_sources(
         count = int(min(share * (1 if members else 4), 8) + rng.random())
         elsewhere = geometry.compose(_frames_elsewhere(pixels, own_frames[members], count, rng), from_patch)
         return members, as_images(
-            crop_image(pixels, np.concatenate([to_image[members], elsewhere]), height, width)
+            crop_image(pixels, np.concatenate([to_image[members], elsewhere]), height, width, mix)
         )
 
-    shape = len(data) + 2 * _ELSEWHERE, height, width, 1
+    shape = len(data) + 2 * empties, height, width, 1
     # Rows that are never written take no memory.
     patches: Any = (
-        np.empty(shape, np.uint8) if (len(data) + _ELSEWHERE) * height * width <= MEMORY else PatchFile(shape)
+        np.empty(shape, np.uint8) if (len(data) + empties) * height * width <= MEMORY else PatchFile(shape)
     )
     # Blank and noisy patches come first: where objects fill their pictures, there are no others.
     used = len(data) + _BLANK
@@ -125,6 +128,7 @@ def cut_sources(
         tuple(annotation.labels for annotation in data.annotations),
         mean,
         size,
+        mix=mix,
     )
 
 

@@ -84,7 +84,7 @@ def _errors(state: TrainingState, batch: Batch) -> Array:
     sizes = metrics.object_sizes(batch.truth, layout, name)
     # Where the normaliser's own points are missing, the mean shape's stand in.
     unit = metrics.object_sizes(mean.points[None], layout, name, np.array([[0, 0, 1.0, 1.0]]))
-    sizes = np.where(np.isnan(sizes), unit * state.samples.sources.size / mean.size, sizes)
+    sizes = np.where(np.isnan(sizes), unit * batch.size / mean.size, sizes)
     errors = np.linalg.norm((found - batch.truth)[..., :2], axis=-1) / (threshold * sizes[:, None])
     if batch.estimate.present is not None:
         errors[~batch.estimate.present] = np.nan
@@ -109,7 +109,9 @@ def _wrong_starts(state: TrainingState, batch: Batch, rng: np.random.Generator) 
     wrong = []
     for images, owners, objects in starts:
         estimate = run_stages(state.stages, ShapeBatch.start(images, owners, frames, mean))
-        wrong.append(Batch(estimate, batch.truth[:_WRONG], objects, batch.mirrored[:_WRONG], frames))
+        wrong.append(
+            Batch(estimate, batch.truth[:_WRONG], objects, batch.mirrored[:_WRONG], frames, batch.size)
+        )
     return wrong
 
 

@@ -124,7 +124,7 @@ class HistogramTrainer(SiteNetworkTrainer, frozen=True):
 
     def train(self, state: TrainingState) -> HistogramStage:
         if self.focus:  # on movements that only the rehearsal has enough of, and which would be forgotten
-            state = replace(state, rehearsed=(0.85, 0.6))
+            state = replace(state, rehearsed=(0.88, 0.5))
         sites = self.place_sites(state)
         count = int(np.clip(state.scaled(self.samples) / 20, 256, 12_000))
         trial = state.map(lambda batch, _: (batch.residuals(), batch.mirrored), count)
