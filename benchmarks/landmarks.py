@@ -1,5 +1,9 @@
 """Error and time of the landmarks alone, beside dlib and MediaPipe."""
 
+import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +13,7 @@ import lineament
 from benchmarks.common import (
     DLIB_MODEL,
     PICTURES,
+    ROOT,
     Table,
     dlib_models,
     in_turns,
@@ -29,12 +34,14 @@ from lineament.model.summary import weight_bytes
 from lineament.shapes import geometry
 
 SETS = ("common", "indoor")
+_AVX2 = {"NUMBA_CPU_NAME": "x86-64-v3", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
 
 
 def run() -> list[Table]:
     with one_core():
         mesh_points, mesh_seconds = mediapipe()
         seconds = times() | {"MediaPipe": mesh_seconds}
+        narrow = times_with_avx2()
     sizes = {
         name: weight_bytes(lineament.load(name).cascade, lineament.load(name).confidence) for name in MODELS
     }
@@ -58,6 +65,7 @@ def run() -> list[Table]:
                 f"{(indoor > FAILURE).mean():.1%}",
                 f"{seconds[key] * 1e3:.3f}",
                 f"{seconds['dlib'] / seconds[key]:.1f}x",
+                f"{narrow['dlib'] / narrow[key]:.1f}x" if key in narrow else "",
                 f"{sizes[key] / 1e6:.1f} MB" if key in sizes else "",
             ]
         )
@@ -68,7 +76,16 @@ def run() -> list[Table]:
     axes.set(xlim=(0.1, 16), ylim=(4, None))
     axes.set_xticks([0.1, 0.3, 1, 3, 10], ["0.1", "0.3", "1", "3", "10"])
     figure.savefig(PICTURES / "error-time.png", dpi=110)
-    header = ["Model", "common", "indoor", "indoor failures", "ms a face", "Speed against dlib", "Weights"]
+    header = [
+        "Model",
+        "common",
+        "indoor",
+        "indoor failures",
+        "ms a face",
+        "Speed against dlib",
+        "With AVX2 alone",
+        "Weights",
+    ]
     return [Table("landmarks", header, rows)]
 
 
@@ -81,6 +98,14 @@ def times() -> dict[str, float]:
     calls = {name: lambda item, model=lineament.load(name): model.predict(*item[:2]) for name in MODELS}  # noqa: B008
     # dlib is not charged for turning its result into an array.
     return in_turns(calls | {"dlib": lambda item: predictor(item[0], item[2])}, items, rounds=7)
+
+
+def times_with_avx2() -> dict[str, float]:
+    """In a process whose kernels use no wider instructions."""
+    script = "import json; from benchmarks.landmarks import times; print(json.dumps(times()))"
+    return json.loads(
+        subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, env=os.environ | _AVX2)
+    )
 
 
 def mediapipe() -> tuple[list[np.ndarray], float]:

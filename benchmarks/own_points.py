@@ -54,15 +54,30 @@ def from_a_model() -> Table:
     """Layouts that no bundled model has, each from 30 faces."""
     bioid, lfw = (lineament.read_dataset(DATA / name) for name in ("bioid", "lfw"))
     order = np.random.default_rng(1).permutation(len(lfw))
+    train, common = (
+        _some_points(lineament.read_dataset(DATA / "300w" / name)) for name in ("train", "common")
+    )
     rows = [
-        ["BioID", *started(bioid.subset(range(0, 750, 25)), bioid.subset(range(760, len(bioid))))],
-        ["LFW", *started(lfw.subset(order[:30]), lfw.subset(order[30:1030]))],
+        ["300-W, from `mesh`", *started(train.subset(range(0, 3000, 100)), common, "mesh")],
+        [
+            "BioID, from `accurate`",
+            *started(bioid.subset(range(0, 750, 25)), bioid.subset(range(760, len(bioid)))),
+        ],
+        ["LFW, from `accurate`", *started(lfw.subset(order[:30]), lfw.subset(order[30:1030]))],
     ]
-    return Table("from", ["Mean error", "From nothing", "From `accurate`", "Ratio"], rows)
+    return Table("from", ["Mean error", "From nothing", "From the model", "Ratio"], rows)
 
 
-def started(few: lineament.Dataset, test: lineament.Dataset) -> list[str]:
-    models = (lineament.train(few, start=start, progress=False) for start in (None, "accurate"))
+def _some_points(data: lineament.Dataset) -> lineament.Dataset:
+    """Every third of the 68. `mesh` has seen none of 300-W's faces or labels."""
+    layout = lineament.Layout(data.layout.names[::3])
+    return replace(
+        data, layout=layout, annotations=tuple(replace(a, points=a.points[::3]) for a in data.annotations)
+    )
+
+
+def started(few: lineament.Dataset, test: lineament.Dataset, model: str = "accurate") -> list[str]:
+    models = (lineament.train(few, start=start, progress=False) for start in (None, model))
     fresh, derived = (lineament.evaluate(model, test, detect=True).mean_error for model in models)
     return [f"{fresh:.2%}", f"{derived:.2%}", f"{derived / fresh:.2f}"]
 

@@ -1,11 +1,23 @@
 """Error against the box's shift and scale, roll, yaw and the face's size; and eye and mouth opening."""
 
+from collections.abc import Callable
+
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
+import lineament
 from benchmarks.common import PICTURES, Table
-from benchmarks.faces import MODELS, Faces, both_sets, dlib_at_its_best, dlib_from_box, faces, ours
+from benchmarks.faces import (
+    MODELS,
+    Faces,
+    both_sets,
+    dlib_at_its_best,
+    dlib_boxes,
+    dlib_from_box,
+    faces,
+    ours,
+)
 from lineament.core.layouts import FACE_68
 from lineament.shapes import geometry
 from lineament.shapes.anatomy import aspect_ratios
@@ -52,9 +64,22 @@ def run() -> list[Table]:
     changes = {
         "Box shifted by up to 10% and scaled by 0.8 to 1.3": means(shaken),
         "Rolled by 30 degrees": by_roll[2],
+        "Rolled by 45 degrees, the most that `detect` allows for": by_roll[3],
     }
     rows = [[name, *(f"{rise:+.1%}" for rise in own / by_shift[0] - 1)] for name, own in changes.items()]
+    rolled = warped(test, np.exp(1j * signs * np.radians(45)))
+    finders = [*(_boxes_by(lineament.load(name)) for name in MODELS), dlib_boxes]
+    rows.append(["Faces still found at 45 degrees", *(f"{_found(rolled, own):.1%}" for own in finders)])
     return [Table("robustness", ["Rise in error", *PREDICTORS], rows), opening()]
+
+
+def _boxes_by(model: lineament.Model) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda image: np.array([face.box for face in model.detect(image)]).reshape(-1, 4)
+
+
+def _found(test: Faces, finder: Callable[[np.ndarray], np.ndarray]) -> float:
+    pairs = zip(test.images, test.boxes, strict=True)
+    return float(np.mean([geometry.box_hits(finder(image), box[None]).any() for image, box in pairs]))
 
 
 def errors(test: Faces) -> np.ndarray:

@@ -11,7 +11,7 @@ def convert(
     data: Annotated[
         list[Path], typer.Argument(help="Label files or folders. Later ones correct earlier ones.")
     ],
-    out: Annotated[Path, typer.Argument(help="The file to write; a folder for pts and yolo.")],
+    out: Annotated[Path, typer.Argument(help="The file to write; a folder for pts, yolo and deeplabcut.")],
     to: Annotated[
         str | None,
         typer.Option(
