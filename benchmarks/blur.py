@@ -10,7 +10,7 @@ from PIL import Image
 
 import lineament
 from benchmarks.common import DATA, SCRATCH, YUNET, Table
-from lineament.blurring.heads import DEFAULT_MODEL, Head, HeadFinder
+from lineament.blurring.heads import BLUR_MODEL, Head, HeadFinder
 from lineament.compute.threads import ordered_map
 from lineament.core.images import read_image
 from lineament.datasets.box_tables import read_boxes
@@ -31,7 +31,7 @@ def _under(heads: list[Head], box: np.ndarray, steps: int) -> float:
 def pictures(split: str = "test", every: tuple[int, int] = (1, 1)) -> Table:
     scenes = list(read_boxes(DATA / "scenes" / split / "boxes.csv").items())[:: every[0]]
     backgrounds, rows = sorted((DATA / "backgrounds" / split).glob("*.jpg"))[:: every[1]], []
-    for name in dict.fromkeys([DEFAULT_MODEL, "accurate"]):
+    for name in dict.fromkeys([BLUR_MODEL, "accurate"]):
         finder = HeadFinder.checked(name, None)
 
         def covered(scene: tuple, finder: HeadFinder = finder) -> list[bool]:

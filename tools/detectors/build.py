@@ -37,7 +37,7 @@ def open_detector(work: Path) -> dict[str, Any]:
     file = work / "detectors/open.safetensors"
     if not file.exists():
         # These photographs show few people, round whom most mistakes lie, so they may give hardly any.
-        detector = calibrated(_open(work), portraits.backgrounds(work)[1], false=0.02, candidates=90)
+        detector = calibrated(_open(work), portraits.backgrounds(work)[1], false=0.008, candidates=65)
         _write(file, detector, _open_sources(work))
     return read_parts(file)
 
@@ -55,7 +55,7 @@ def research_detector(data: Path, work: Path) -> dict[str, Any]:
             _settings(2_500_000, 8, 48, 2_000_000),
         )
         sources = _open_sources(work) | {"WIDER FACE", "LFW", "300-W", "YuNet", "ImageNet"}
-        _write(file, calibrated(detector, held_out, false=0.11, candidates=130), sources)
+        _write(file, calibrated(detector, held_out, false=0.062, candidates=75), sources)
     return read_parts(file)
 
 

@@ -13,7 +13,7 @@ from lineament.shapes.geometry import box_overlap, box_size
 from lineament.training.detection.patches import Scene
 
 _TAIL = 40
-_DOUBT = 2.5  # logits below `sure` from which the landmarks decide
+_DOUBT = 1.0  # logits below `sure` from which the landmarks decide
 _ZOOMS = (0.85, 1, 1.2, 1.45)  # each copy makes other mistakes, which steadies a count of so few
 
 
@@ -38,8 +38,13 @@ def calibrated(
 
     eager = replace(detector.scanner, threshold=-2)
     scanner = replace(eager, threshold=bound((eager.propose(pixels, 32) for pixels, _ in copies), candidates))
-    lenient = replace(detector, scanner=scanner, doubtful=-4, sure=2)
-    sure = bound((lenient.score(pixels, 32) for pixels, _ in copies), false)
+    lenient = replace(detector, scanner=scanner, doubtful=-3, sure=0)
+
+    def judged(pixels: Pixels) -> Array:
+        found = lenient.score(pixels, 32)
+        return np.column_stack([found[:, :4], lenient.evidence(pixels, found)])
+
+    sure = bound((judged(pixels) for pixels, _ in copies), false)
     return replace(lenient, doubtful=sure - _DOUBT, sure=sure)
 
 

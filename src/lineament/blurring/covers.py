@@ -29,7 +29,7 @@ def blur(image: ImageLike, model: Model | PathLike | None = None, *, min_size: f
 def cover(pixels: Pixels, heads: Sequence[Head]) -> Pixels:
     """A copy of (H, W, channels) pixels. A blur can be undone, so each disc first becomes its mean colour."""
     covered, windows = pixels.copy(), []
-    for centre, radius, _ in heads:
+    for centre, radius, *_ in heads:
         left, top, right, bottom = (
             max(math.ceil(middle + side * _RIM * radius), 0)
             for side in (-1, 1)

@@ -1,29 +1,35 @@
 """Finding every head that may be there. A missed face is a leak, and a false one only a smudge."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
 from lineament.core.files import PathLike
 from lineament.core.types import Array, Pixels
-from lineament.detection.detector import Detector, WindowDetector
+from lineament.detection.detector import SOFTNESS, WindowDetector
 from lineament.detection.search import TURNS, check_min_size, search, search_turned
 from lineament.model.loading import load
 from lineament.model.model import FITTING, Model
 from lineament.shapes import geometry
 
-DEFAULT_MODEL = "mesh"
+BLUR_MODEL = "mesh"
 _SMALLEST = 18  # pixels
 # A disc of one box size, a little above the box's centre, takes in hair, ears and chin.
 _RAISED = np.array([0, -0.1, 1])
-_LOWER_SCAN, _LOWER_BAR = 2.0, 4.5  # logits by which the detector's thresholds are lowered, for hints
-_CERTAIN = 0.9  # a chance
-_OFFERED = 0.87  # the chance, under the lower bar, of a box that falls a little short of the usual one
+# Logits by which the scanner's threshold and the verifier's are lowered for hints, upright and turned.
+_EAGER, _EAGER_TURNED = (2.4, 4.5), (0.7, 2.0)
+_OFFERED, _CERTAIN = -0.7, 4.4  # logits above the usual bar
+_TURNED_HINT, _FITTING_HINT, _UNLIKE = -1.5, 2.0, 3.0  # logits; the last for a size e times another head's
+_ALIKE = 0.5  # the logarithm of the sizes' ratio, beyond which a hint is no further head of a group
 # Shares of a picture. Large faces are the easy ones, so a doubtful box that would cover more is only a hint.
-_DOUBTFUL_AREA, _HINTED_AREA = 0.15, 0.025
+_DOUBTFUL_AREA = 0.08
+# For hints: in any picture, for each sure head but the first, and at most. Hidden faces come in crowds.
+_ROOM, _ROOM_A_HEAD, _MOST_ROOM = 0.012, 0.08, 0.2
+Lowering = tuple[float, float]
 
 
 class Evidence(IntEnum):
@@ -36,11 +42,12 @@ class Head(NamedTuple):
     centre: complex
     radius: float
     evidence: Evidence = Evidence.SURE
+    odds: float = 0  # of a hint, in logits
 
     @classmethod
-    def at(cls, frame: Array, evidence: Evidence = Evidence.SURE) -> "Head":
+    def at(cls, frame: Array, evidence: Evidence = Evidence.SURE, odds: float = 0) -> "Head":
         """The head whose face's unit box `frame` takes to the image."""
-        return cls(complex(*frame @ _RAISED), float(np.hypot(*frame[:, 0])), evidence)
+        return cls(complex(*frame @ _RAISED), float(np.hypot(*frame[:, 0])), evidence, odds)
 
     @property
     def area(self) -> float:
@@ -65,75 +72,96 @@ class HeadFinder:
     @classmethod
     def checked(cls, model: Model | PathLike | None, min_size: float | None) -> "HeadFinder":
         check_min_size(min_size)
-        return cls(model if isinstance(model, Model) else load(model or DEFAULT_MODEL), min_size)
+        return cls(model if isinstance(model, Model) else load(model or BLUR_MODEL), min_size)
 
     def in_picture(self, pixels: Pixels) -> list[Head]:
-        least, eager = self.least_size(pixels, 300), _eager(self.model.detector)
+        least = self.least_size(pixels, 300)
         views = [
-            self.view(pixels, least, 0, eager),
-            *(self.turned(pixels, least, k) for k in range(1, TURNS)),
+            self.view(pixels, least, 0, _EAGER),
+            *(self.turned(pixels, least, k, _EAGER_TURNED) for k in range(1, TURNS)),
         ]
         # A picture that lies on its side deserves the same care as one that stands.
         counts = [sum(head.evidence == Evidence.SURE for head in view) for view in views[::2]]
         if turn := 2 * int(np.argmax(counts)):
-            views.insert(0, self.view(pixels, least, turn, eager))
-        kept, room = [], _HINTED_AREA * pixels[..., 0].size
-        for head in distinct(head for view in views for head in view):
-            if head.evidence > Evidence.HINT or head.area <= room:
-                kept.append(head)
-                room -= head.area * (head.evidence == Evidence.HINT)
-        return kept
+            views.insert(0, self.view(pixels, least, turn, _EAGER))
+        heads = [head for view in views for head in view]
+        kept = distinct(head for head in heads if head.evidence > Evidence.HINT)
+        return _with_hints(
+            kept, [head for head in heads if head.evidence == Evidence.HINT], pixels[..., 0].size
+        )
 
     def in_frame(self, pixels: Pixels, turns: Iterable[int]) -> list[Head]:
         """Without hints, which would flicker all over a video: other frames tell more."""
         least = self.least_size(pixels, 120)
-        heads = [head for head in self.view(pixels, least, 0) if head.evidence > Evidence.HINT]
-        return heads + [head for turn in turns for head in self.turned(pixels, least, turn)]
+        views = self.view(pixels, least, 0), *(self.turned(pixels, least, turn) for turn in turns)
+        return [head for view in views for head in view if head.evidence > Evidence.HINT]
 
     def least_size(self, pixels: Pixels, parts: int) -> float:
         return self.min_size or max(_SMALLEST, max(pixels.shape) / parts)
 
-    def view(self, pixels: Pixels, least: float, turn: int, eager: Detector | None = None) -> list[Head]:
+    def view(self, pixels: Pixels, least: float, turn: int, lower: Lowering = (0, 0)) -> list[Head]:
         """The heads, the likeliest first, after `turn` eighths of a turn."""
-        frames, chances, sure, fitting = self._search(eager or self.model.detector, pixels, least, turn)
-        heads = list(map(Head.at, frames))
-        for i in np.flatnonzero(~(sure | fitting)):
-            offered = chances[i] >= _OFFERED or not eager
-            doubtful = offered and heads[i].area <= _DOUBTFUL_AREA * pixels[..., 0].size
-            heads[i] = heads[i]._replace(evidence=Evidence.DOUBTFUL if doubtful else Evidence.HINT)
+        heads = []
+        for head, sure, fits, small in self._search(pixels, least, turn, lower):
+            doubtful = Evidence.DOUBTFUL if small and head.odds >= _OFFERED else Evidence.HINT
+            heads.append(head if sure or fits else head._replace(evidence=doubtful))
         return heads
 
-    def turned(self, pixels: Pixels, least: float, turn: int) -> list[Head]:
+    def turned(self, pixels: Pixels, least: float, turn: int, lower: Lowering = (0, 0)) -> list[Head]:
         """Seven more views give seven times the false boxes, so here every box counts for a step less."""
-        least = self.min_size or max(1.4 * least, max(pixels.shape) / 150)
-        frames, chances, sure, fitting = self._search(self.model.detector, pixels, least, turn)
-        heads = [Head.at(frame, Evidence(1 + fits)) for frame, fits in zip(frames, fitting, strict=True)]
-        small = np.array([head.area for head in heads]) <= _DOUBTFUL_AREA * pixels[..., 0].size
-        return [heads[i] for i in np.flatnonzero(fitting | (sure & small & (chances >= _CERTAIN)))]
+        least, heads = self.min_size or max(1.4 * least, max(pixels.shape) / 150), []
+        for head, sure, fits, small in self._search(pixels, least, turn, lower):
+            if fits and head.odds >= 0:
+                heads.append(head)
+            elif sure and small and head.odds >= _CERTAIN:
+                heads.append(head._replace(evidence=Evidence.DOUBTFUL))
+            else:
+                odds = head.odds + _TURNED_HINT + _FITTING_HINT * fits
+                heads.append(head._replace(evidence=Evidence.HINT, odds=odds))
+        return heads
 
-    def _search(self, detector: Detector, pixels: Pixels, least: float, turn: int) -> tuple[Array, ...]:
-        """Each box's frame and chance, whether the detector is sure of it, and whether the points fit it."""
+    def _search(
+        self, pixels: Pixels, least: float, turn: int, lower: Lowering
+    ) -> Iterator[tuple[Head, bool, bool, bool]]:
+        """Each head; whether the detector is sure of it, the points fit, and it is small enough to doubt."""
+        detector = self.model.detector
+        if isinstance(detector, WindowDetector) and any(lower):
+            scanner = replace(detector.scanner, threshold=detector.scanner.threshold - lower[0])
+            detector = replace(detector, scanner=scanner, doubtful=detector.doubtful - lower[1])
         if turn:
             boxes, chances, sure, frames = search_turned(detector, pixels, least, turn)
         else:
             (boxes, chances, sure), frames = search(detector, pixels, least, False)
-        starts = geometry.compose(frames, self.model.cascade.from_detector)
-        fitting = [face.score >= FITTING for face in self.model.fit_frames(pixels, starts, boxes)]
-        return frames, chances, sure, np.array(fitting, bool)
+        faces = self.model.fit_frames(
+            pixels, geometry.compose(frames, self.model.cascade.from_detector), boxes
+        )
+        for frame, odds, own, face in zip(
+            frames, SOFTNESS * logit(chances) - lower[1], sure, faces, strict=True
+        ):
+            head = Head.at(frame, odds=odds)
+            yield head, own, face.score >= FITTING, head.area <= _DOUBTFUL_AREA * pixels[..., 0].size
 
 
 def distinct(heads: Iterable[Head]) -> list[Head]:
     """The best evidence first, without the heads that an earlier one holds or explains."""
     kept: list[Head] = []
     for head in sorted(heads, key=lambda head: -head.evidence):
-        if not any(other.holds(head) or other.explains(head) for other in kept):
+        if _is_new(head, kept):
             kept.append(head)
     return kept
 
 
-def _eager(detector: Detector) -> Detector:
-    """A copy that also offers hints."""
-    if not isinstance(detector, WindowDetector):
-        return detector
-    scanner = replace(detector.scanner, threshold=detector.scanner.threshold - _LOWER_SCAN)
-    return replace(detector, scanner=scanner, doubtful=detector.doubtful - _LOWER_BAR)
+def _is_new(head: Head, kept: list[Head]) -> bool:
+    return not any(other.holds(head) or other.explains(head) for other in kept)
+
+
+def _with_hints(kept: list[Head], hints: list[Head], pixels: int) -> list[Head]:
+    """And the hints that there is room for: the likeliest, and those as large as the sure heads, first."""
+    radii = np.array([head.radius for head in kept if head.evidence == Evidence.SURE])
+    room = pixels * min(_ROOM + _ROOM_A_HEAD * max(len(radii) - 1, 0), _MOST_ROOM)
+    unlike = [float(abs(np.log(radii / hint.radius)).min()) if len(radii) else 0 for hint in hints]
+    ranked = sorted(zip(hints, unlike, strict=True), key=lambda pair: _UNLIKE * pair[1] - pair[0].odds)
+    for hint, gap in ranked:
+        if hint.area <= room and gap < _ALIKE and _is_new(hint, kept):
+            kept, room = [*kept, hint], room - hint.area
+    return kept

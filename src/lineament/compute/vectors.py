@@ -12,6 +12,7 @@ from typing import Any
 from llvmlite import binding, ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 # Callers leave out an intrinsic's first parameter, which type checkers cannot know.
@@ -333,3 +334,25 @@ def products(_: Any, inputs: Any, starts: Any, offset: Any, weights: Any, at: An
         return _join(builder, [_widen(builder, path, part) for own in sums for part in own])
 
     return Vector(types.int32, 16 * len(starts))(inputs, starts, types.intp, weights, types.intp), build
+
+
+@intrinsic
+def several(_: Any, starts: Any, first: Any, step: Any) -> Any:
+    """starts[first], starts[first + step]...: a tuple of as many as `products` has the registers for.
+
+    Past the end, the last one repeats.
+    """
+    count = 4 if vector_path(*cpu_target.target_context.codegen().magic_tuple()) == "avx512vnni" else 2
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        last, chosen = (
+            builder.sub(context.make_array(starts)(context, builder, values[0]).nitems, _I64(1)),
+            [],
+        )
+        for k in range(count):
+            at = builder.add(values[1], builder.mul(values[2], _I64(k)))
+            at = builder.select(builder.icmp_signed("<", at, last), at, last)
+            chosen.append(builder.load(_address(context, builder, starts, values[0], at, 1, _I64)))
+        return context.make_tuple(builder, signature.return_type, chosen)
+
+    return types.UniTuple(types.intp, count)(starts, types.intp, types.intp), build

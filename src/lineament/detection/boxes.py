@@ -57,7 +57,7 @@ def decode_grid(
 @kernel
 def size_prior(share: float) -> float:
     """The log odds of a find whose size is that share of the longer side: few places hold a large one."""
-    return np.log(clamp(share * 25, 1 / 4, 1.0) * clamp(share / 0.3, 1.0, 2.5))
+    return np.log(clamp(share * 25, 1 / 4, 1.0) * clamp(share / 0.24, 1.0, 2.5))
 
 
 @kernel

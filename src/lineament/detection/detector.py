@@ -28,7 +28,7 @@ _VIEWS = similarity(np.array([1.13, 0.89, 0.89, 1.13]) * np.exp([0.15j, -0.15j, 
 _MIRRORED_VIEWS = _VIEWS * np.array([[1, 1, 1], [-1, 1, 1]] * 2)[:, None]
 _SECOND_LOOK = 1.0  # logits by which a first look may fall short
 _MAX_OBJECTS = 500  # of min_size along a square image's side; the scan's memory grows with its square
-_SOFTNESS = 2.0  # spreads the chances, so that they still rank faces that are all but certain
+SOFTNESS = 2.0  # spreads the chances, so that they still rank faces that are all but certain
 
 
 class Found(NamedTuple):
@@ -244,8 +244,8 @@ class WindowDetector(Detector):
 
     def find(self, pixels: Pixels, min_size: float) -> Found:
         scored = self.score(pixels, min_size)
-        chances = 1 / (1 + np.exp((self.doubtful - scored[:, 4]) / _SOFTNESS))
-        return Found(scored[:, :4], chances, self._evidence(pixels, scored) >= self.sure)
+        chances = 1 / (1 + np.exp((self.doubtful - scored[:, 4]) / SOFTNESS))
+        return Found(scored[:, :4], chances, self.evidence(pixels, scored) >= self.sure)
 
     def score(self, pixels: Pixels, min_size: float) -> Array:
         """(n, 5) boxes and logits. Those that pass a first look are judged again from their better box."""
@@ -253,7 +253,7 @@ class WindowDetector(Detector):
         found = suppress(found[found[:, 4] > self.doubtful - _SECOND_LOOK], 0.5)
         found = self._judge(pixels, found, self.symmetric)
         found = suppress(found[(box_size(found) >= 0.8 * min_size) & (found[:, 4] >= self.doubtful)], 0.3)
-        close = self._evidence(pixels, found) < self.sure + _CLOSE_CALL
+        close = abs(self.evidence(pixels, found) - self.sure) < _CLOSE_CALL
         if close.any():
             views = _MIRRORED_VIEWS if self.symmetric else _VIEWS
             frames = compose(box_frames(found[close, :4])[:, None], views).reshape(-1, 2, 3)
@@ -270,7 +270,7 @@ class WindowDetector(Detector):
         found[:, 4] += self._priors(pixels, found)
         return found
 
-    def _evidence(self, pixels: Pixels, found: Array) -> Array:
+    def evidence(self, pixels: Pixels, found: Array) -> Array:
         """The logits without what size adds, which may win a box a fit but does not make it sure."""
         return found[:, 4] - np.maximum(self._priors(pixels, found), 0)
 

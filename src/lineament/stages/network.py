@@ -7,7 +7,7 @@ import numpy as np
 
 from lineament.channels.orientation import LEVELS
 from lineament.compute.kernels import inner, kernel
-from lineament.compute.vectors import at_least, at_most, convert, full, load, products, store
+from lineament.compute.vectors import at_least, at_most, convert, load, products, several, store
 from lineament.core.parts import Part
 from lineament.core.types import Array, Floats, Pixels
 
@@ -105,11 +105,10 @@ class Network(Part):
 
 
 @inner
-def _sum_windows(
-    sums: Array, inputs: Pixels, starts: tuple[int, ...], window: Shape, weights: Array, at: int
-) -> Array:
+def _sum_windows(inputs: Pixels, starts: tuple[int, ...], window: Shape, weights: Array, at: int) -> Array:
     """One block of outputs for the windows at `starts`."""
     height, length, line = window
+    sums = products(inputs, starts, 0, weights, at) * 0  # as many lanes as needed, at no cost
     for y in range(height):
         for x in range(y * line, y * line + length, BLOCK):
             sums = sums + products(inputs, starts, x, weights, at)
@@ -121,7 +120,7 @@ def _sum_windows(
 def _run(inputs: Pixels, table: Array, weights: Array, terms: Floats) -> Floats:
     count, rows, columns, depth = inputs.shape
     out = np.empty((0, 0, 0, 0), np.float32)
-    tile = np.empty(2 * BLOCK, np.int32)
+    tile = np.empty(4 * BLOCK, np.int32)
     for layer in range(len(table)):
         sets, height, width, stride, blocks, weights_at, terms_at = table[layer]
         window = (height, width * depth, columns * depth)
@@ -144,13 +143,12 @@ def _run(inputs: Pixels, table: Array, weights: Array, terms: Floats) -> Floats:
             # Windows that share weights go together, which reads those weights once.
             first = group
             while first < len(starts):
-                together = 2 if first + 1 * sets < len(starts) else 1
+                own = several(starts, first, sets)
+                together = len(own) if first + (len(own) - 1) * sets < len(starts) else 1
                 if together == 1:
-                    one = (starts[first],)
-                    store(tile, 0, _sum_windows(full(np.int32(0), 16), inputs, one, window, weights, at))
+                    store(tile, 0, _sum_windows(inputs, (starts[first],), window, weights, at))
                 else:
-                    own = starts[first], starts[first + sets]
-                    store(tile, 0, _sum_windows(full(np.int32(0), 32), inputs, own, window, weights, at))
+                    store(tile, 0, _sum_windows(inputs, own, window, weights, at))
                 for k in range(together):
                     value = convert(load(tile, k * BLOCK, 16), np.float32) * scale + bias
                     to = (first * blocks + block) * BLOCK
