@@ -51,6 +51,6 @@ def test_a_scan_in_strips_finds_what_one_of_the_whole_does(detector, portrait, m
     levels = list(scanner._pyramid(pixels, 32))
     monkeypatch.setattr(type(scanner), "_pyramid", lambda *_: levels)
     strips = scanner.propose(pixels, 32)
-    monkeypatch.setattr("lineament.detection.detector._STRIP", 10**9)
+    monkeypatch.setattr("lineament.detection.scanner._STRIP", 10**9)
     assert len(strips) >= 280
     np.testing.assert_allclose(strips, scanner.propose(pixels, 32), atol=1e-6)

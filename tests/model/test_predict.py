@@ -1,5 +1,7 @@
 """Landmarks from a box."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -165,3 +167,16 @@ def test_a_mirror_image_gives_the_mirrored_points(bundled, labelled, error):
         back = (face.points * [-1, 1] + [last, 0])[list(face.layout.mirror)]
         differences.append(error(back, bundled.predict(pixels, [box])[0].points))
     assert np.mean(differences) < 0.025
+
+
+def test_a_poor_fit_is_tried_again_from_where_it_ended_and_a_good_one_is_not(default, labelled, error):
+    once, always = (replace(default, cascade=replace(default.cascade, retry=bar)) for bar in (0.0, 0.82))
+    gains = []
+    for pixels, box, points in labelled:
+        astray = box + 0.33 * (box[2] - box[0]) * np.array([1, 0.5, 1, 0.5])
+        [good, first], [same, second] = (model.predict(pixels, [box, astray]) for model in (once, always))
+        assert good.point_scores.mean() < 0.82 or (good.points == same.points).all()
+        assert second.point_scores.sum() >= first.point_scores.sum()
+        assert second.box == first.box
+        gains.append(error(first.points, points) - error(second.points, points))
+    assert np.mean(gains) > 0.005

@@ -26,30 +26,36 @@ from tools.models.mesh import EYES, student
 
 # A stage for the whole face takes one eye to do as the other does, and so misses a wink.
 _EYES = EYES | {"focus": ["right_eye", "left_eye"], "sites": 12, "local": 32, "hidden": [64], "decay": 0.15}
-_CONFIDENCE = {"solver": "muon", "decay": 0.1}
+_ONLY_EYES = {"moves_all": False}  # the engine's labels would spoil the other points
+# Nor does it open a mouth as far as a scream does.
+_MOUTH = _EYES | {"focus": ["mouth", "chin"], "cell": 0.07, "hidden": [96], "samples": 90_000, "repeats": 2}
 
 
-def _recipe(
-    base: str, effort: float, eyes: dict[str, Any], confidence: int, **changes: Any
-) -> dict[str, Any]:
-    """`changes` are to the base's stages, such as stage2={"samples": 1}."""
-    stages = [own | changes.get(f"stage{k}", {}) for k, own in enumerate(read_recipe(base)[1]["stages"], 1)]
-    stages, scores = [*stages, _EYES | eyes], _CONFIDENCE | {"samples": confidence}
+def _recipe(base: str, effort: float, stages: list[dict[str, Any]], confidence: int) -> dict[str, Any]:
+    scores = {"solver": "muon", "decay": 0.1, "samples": confidence}
     return {"base": base, "effort": effort, "confidence": scores, "stages": stages}
 
 
+def _accurate() -> list[dict[str, Any]]:
+    stages = read_recipe("accurate")[1]["stages"]
+    for k, change in (
+        (1, {"samples": 1_200_000}),
+        (3, {"samples": 500_000}),
+        (6, {"cell": 0.03, "outer": 3.6}),
+    ):
+        stages[k] |= change
+    eyes = _EYES | _ONLY_EYES | {"cell": 0.026, "samples": 70_000, "local": 48, "hidden": [96]}
+    return [*stages[:5], _MOUTH | {"shake": 1.0, "decay": 0.1}, *stages[5:], eyes]
+
+
+def _with_eyes(base: str, **eyes: Any) -> list[dict[str, Any]]:
+    return [*read_recipe(base)[1]["stages"], _EYES | eyes]
+
+
 RECIPES = {
-    "tutor": _recipe("accurate", 1.6, {"cell": 0.026, "samples": 110_000}, 170_000),
-    "accurate": _recipe(
-        "accurate",
-        6.5,
-        {"cell": 0.026, "samples": 50_000, "local": 48, "hidden": [96]},
-        45_000,
-        stage2={"samples": 1_200_000},
-        stage4={"samples": 500_000},
-        stage7={"cell": 0.03, "outer": 3.6},
-    ),
-    "fast": _recipe("fast", 12, {"cell": 0.04, "samples": 16_000}, 15_000),
+    "tutor": _recipe("accurate", 1.6, _with_eyes("accurate", cell=0.026, samples=110_000), 170_000),
+    "accurate": _recipe("accurate", 6.5, _accurate(), 60_000) | {"retry": 0.82},
+    "fast": _recipe("fast", 12, _with_eyes("fast", cell=0.04, samples=16_000, **_ONLY_EYES), 15_000),
 }
 
 

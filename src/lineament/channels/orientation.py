@@ -29,8 +29,8 @@ _by_cell = shuffler([16 * part + at + k for at in range(0, 16, 4) for part in ra
 _shift_right, _shift_left = shuffler([0, *range(15)]), shuffler([*range(1, 16), 15])
 _firsts, _seconds = (shuffler([at + k for at in range(first, 64, 16) for k in range(8)]) for first in (0, 8))
 _twice = shuffler([0] * 8 + [1] * 8)
-_WITHIN = np.float32([0, *[1] * 16, 0])  # a row's first and last pixel have no gradient along it
-_SIDES = np.float32([[1] * 8 + [0] * 8, [-1] * 8 + [1] * 8])
+_WITHIN = np.array([0, *[1] * 16, 0], np.float32)  # a row's first and last pixel have no gradient along it
+_SIDES = np.array([[1] * 8 + [0] * 8, [-1] * 8 + [1] * 8], np.float32)
 # Where the offsets along x, y and z, and the contrast, go among a site's last 16 levels, if it is flat or
 # solid. A solid object's points stray far as it turns, so they are also given on a coarser scale.
 _TAIL = np.zeros((2, 4, 16), np.float32)

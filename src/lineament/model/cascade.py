@@ -25,12 +25,16 @@ class Cascade(Part):
     basis: Floats | None = None  # (all points, points): for a low-rank shape, whose stages move only a few
     flat: bool = False  # whether results leave out the depths that the stages work with
     mix: Mix = LUMA
+    retry: float = (
+        0.0  # the points' mean score below which an object is fitted again, from where it was found
+    )
 
     def __post_init__(self) -> None:
         count, points, dimensions = self.coordinates("starts", None, None)
         self.expect(1 <= count <= 100, f"{count} starts")
         self.array("from_detector", np.float32, 2, 3)
         self.expect(1e-6 < abs(np.linalg.det(self.from_detector[:, :2])) < 1e6, "a box of no size")
+        self.number("retry", 0, 1)
         self.number("aspect", 1e-3, 1e3)
         check_stages(self, self.stages, (points, dimensions))
         whole = isinstance(self.mix, tuple) and list(map(type, self.mix)) == [int] * 3

@@ -28,6 +28,7 @@ from lineament.shapes import geometry
 from lineament.stages.stage import ShapeBatch
 
 FITTING = 0.5  # the score at which a doubtful box is kept
+_HOPELESS, _FLAWLESS = 0.03, 0.995
 _BATCH = 8  # objects whose crops and channels fit in the processor's cache together
 Fitted = TypeVar("Fitted")
 
@@ -130,9 +131,17 @@ class Model(Part):
         `chances` are the detector's scores of the boxes.
         """
 
+        def once(frames: Array, rows: Any) -> tuple[ShapeBatch, list[Face]]:
+            estimate = self.cascade.run(pixels[None], np.zeros(len(frames), np.intp), frames)
+            return estimate, self.faces_of(estimate, boxes[rows], None if chances is None else chances[rows])
+
         def fit(part: slice) -> list[Face]:
-            estimate = self.cascade.run(pixels[None], np.zeros(len(frames[part]), np.intp), frames[part])
-            return self.faces_of(estimate, boxes[part], None if chances is None else chances[part])
+            estimate, faces = once(frames[part], part)
+            if poor := [i for i, face in enumerate(faces) if _deserves_retry(face, self.cascade.retry)]:
+                found = geometry.fit_similarity(self.cascade.starts[0], estimate.points()[poor])
+                for i, again in zip(poor, once(found, np.add(poor, part.start))[1], strict=True):
+                    faces[i] = max(faces[i], again, key=lambda face: face.point_scores.sum())
+            return faces
 
         return in_batches(fit, len(frames))
 
@@ -152,9 +161,14 @@ class Model(Part):
         return faces
 
 
+def _deserves_retry(face: Face, bar: float) -> bool:
+    """Neither a sure fit, nor a hopeless one, as on a box without a face."""
+    return bool(bar and _HOPELESS < (face.fit_score or 0) < _FLAWLESS and face.point_scores.mean() < bar)
+
+
 def in_batches(fit: Callable[[slice], list[Fitted]], count: int) -> list[Fitted]:
     """What `fit` gives for `count` objects, a few at a time."""
     if count <= _BATCH:
-        return fit(slice(count)) if count else []
+        return fit(slice(0, count)) if count else []
     parts = [slice(first, first + _BATCH) for first in range(0, count, _BATCH)]
     return [fitted for part in shared_map(fit, parts) for fitted in part]

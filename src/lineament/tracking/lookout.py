@@ -6,7 +6,7 @@ import numpy as np
 
 from lineament.compute.kernels import kernel
 from lineament.core.types import Array, Floats, Pixels
-from lineament.detection.detector import SCALE_STEP
+from lineament.detection.scanner import SCALE_STEP
 from lineament.tracking.places import Place
 
 _EVERY = 10  # frames between searches of all that has changed

@@ -135,7 +135,13 @@ class CascadeTraining:
         starts = np.concatenate([state.samples.sources.mean.points[None], others])
         stages = tuple(stage for _, own, _ in self._parts for stage in own.stages)
         cascade = Cascade(
-            starts, aspect, from_detector.astype(np.float32), stages, self.basis, mix=self.held_out.mix
+            starts,
+            aspect,
+            from_detector.astype(np.float32),
+            stages,
+            self.basis,
+            mix=self.held_out.mix,
+            retry=plan.retry,
         )
         return cascade, confidence
 

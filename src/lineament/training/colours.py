@@ -53,7 +53,7 @@ def _most_alike(data: Dataset, frames: Array, mean: MeanShape) -> Mix:
         colours = [
             crop_image(pixels, own, _PATCH, _PATCH, mix) for mix in ((16, 0, 0), (0, 16, 0), (0, 0, 16))
         ]
-        steps = np.stack(np.gradient(np.stack(colours, -1), axis=(1, 2)), 1)
+        steps = np.stack([np.gradient(np.stack(colours, -1), axis=axis) for axis in (1, 2)], 1)
         return steps.reshape(len(members[image]), points.shape[1], -1, 3) * known[members[image]]
 
     known = np.isfinite(points[..., :1, None])

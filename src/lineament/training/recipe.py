@@ -36,6 +36,7 @@ class Recipe(Settings, frozen=True):
     rank: Annotated[int, within(0, 2000)] = 0
     starts: Annotated[int, within(1, 100)] = 1
     rotation: Literal["auto", "any", "upright"] = "auto"
+    retry: Annotated[float, within(0, 1)] = 0.0
     colours: bool = True
     samples: SampleSettings = SampleSettings()
     detector: DetectorSettings = DetectorSettings()

@@ -10,7 +10,7 @@ import numpy as np
 from lineament.channels.resampling import as_images, crop_image
 from lineament.core.images import read_image
 from lineament.core.types import Array, Pixels
-from lineament.detection.detector import Window
+from lineament.detection.windows import Window
 from lineament.shapes import geometry
 
 SMALLEST = 20  # pixels; a smaller object has too little detail to learn from

@@ -12,7 +12,9 @@ from lineament.compute.threads import ordered_map
 from lineament.core.errors import require
 from lineament.core.types import Array, Floats, Pixels
 from lineament.detection.boxes import OUTPUTS, encode
-from lineament.detection.detector import Scanner, Verifier, Window, WindowDetector
+from lineament.detection.detector import WindowDetector
+from lineament.detection.scanner import Scanner
+from lineament.detection.windows import Verifier, Window
 from lineament.shapes import geometry
 from lineament.stages.network import Network
 from lineament.training.data.lighting import cover, cut_off, relight

@@ -121,6 +121,7 @@ class HistogramTrainer(SiteNetworkTrainer, frozen=True):
     kind = "histogram"
     solid = True
     shake: Annotated[float, within(0, 4)] = 0.7
+    moves_all: bool = True  # or only the points in focus
 
     def train(self, state: TrainingState) -> HistogramStage:
         if self.focus:  # on movements that only the rehearsal has enough of, and which would be forgotten
@@ -130,6 +131,10 @@ class HistogramTrainer(SiteNetworkTrainer, frozen=True):
         trial = state.map(lambda batch, _: (batch.residuals(), batch.mirrored), count)
         residuals, mirrored = map(np.concatenate, zip(*trial, strict=True))
         scale, lean = float(np.nanmean(abs(residuals))) + 1e-3, label_lean(residuals, mirrored)
+
+        weights = np.full(len(sites.reference), _UNFOCUSED, np.float32)
+        weights[self.focused(state.samples.layout)] = 1
+        moved = ((weights == 1) | self.moves_all).astype(np.float32)[:, None]
 
         def examples(batch: Batch, rng: np.random.Generator) -> Examples:
             """The cascade fits its own training objects too well, so starts borrow each other's errors."""
@@ -141,11 +146,9 @@ class HistogramTrainer(SiteNetworkTrainer, frozen=True):
                 shake = borrowed[rng.permutation(BATCH)] * amounts
                 batch.estimate.shapes[:] = shapes + shake
                 inputs.append(sites.describe(batch.estimate))
-                targets.append((residuals - shake) / scale)
+                targets.append((residuals - shake) * (moved / scale))
             return np.concatenate(inputs), np.concatenate(targets)
 
-        weights = np.full(len(sites.reference), _UNFOCUSED, np.float32)
-        weights[self.focused(state.samples.layout)] = 1
         gradient = partial(_distance_gradient, weights)
         return HistogramStage(self.descend(state, sites, examples, gradient, sites.reference.size, scale))
 
