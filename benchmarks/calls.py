@@ -13,6 +13,7 @@ from PIL import Image, ImageOps
 import lineament
 from benchmarks.common import YUNET, Table, dlib_models, in_turns, one_core
 from benchmarks.faces import faces, rectangle
+from lineament.core.images import read_for_model
 
 Call = Callable[[], object]
 
@@ -60,6 +61,7 @@ def _pairs(picture: Image.Image) -> dict[tuple[str, str], tuple[Call, Call]]:
             lambda: model.detect(jpeg),
             lambda: model.detect(decoded()),
         ),
+        ("Its decoding alone", "Pillow's decoding"): (lambda: read_for_model(jpeg, colour=False), decoded),
         ("`detect(bgr[..., ::-1])`", "`detect(array)`"): (lambda: model.detect(bgr[..., ::-1]), detect),
         ("`detect(array, all_rotations=True)`", "`detect(array)`"): (
             lambda: model.detect(image, all_rotations=True),

@@ -30,7 +30,6 @@ def run() -> list[Table]:
     me17 = {name: errors[:, inner].mean(1) for name, errors in methods.items()}
     curves("bioid", {"BioID, points": methods, "BioID, faces by me17": me17})
     paper = ["77.45%", "", "between the two", "between the two", "98.14%", ""]
-    cascades = list(methods.values())[-2:]
     return [
         Table(
             "bioid",
@@ -44,13 +43,5 @@ def run() -> list[Table]:
             "bioid-sizes",
             ["Points within 0.1", *(f"{size} px" for size in SIZES)],
             [[name, *map(within, own.values())] for name, own in singles.items()],
-        ),
-        Table(
-            "bioid-points",
-            ["Point", "Mean error", "Within 0.1", "Mean error with constraint", "Within 0.1"],
-            [
-                [name, *(cell(errors[:, i]) for errors in cascades for cell in (mean, within))]
-                for i, name in enumerate(layout.names)
-            ],
         ),
     ]

@@ -173,7 +173,7 @@ def test_a_poor_fit_is_tried_again_from_where_it_ended_and_a_good_one_is_not(def
     once, always = (replace(default, cascade=replace(default.cascade, retry=bar)) for bar in (0.0, 0.82))
     gains = []
     for pixels, box, points in labelled:
-        astray = box + 0.33 * (box[2] - box[0]) * np.array([1, 0.5, 1, 0.5])
+        astray = box + 0.4 * (box[2] - box[0]) * np.array([1, 0.5, 1, 0.5])
         [good, first], [same, second] = (model.predict(pixels, [box, astray]) for model in (once, always))
         assert good.point_scores.mean() < 0.82 or (good.points == same.points).all()
         assert second.point_scores.sum() >= first.point_scores.sum()

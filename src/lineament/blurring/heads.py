@@ -21,12 +21,12 @@ _SMALLEST = 18  # pixels
 # A disc of one box size, a little above the box's centre, takes in hair, ears and chin.
 _RAISED = np.array([0, -0.1, 1])
 # Logits by which the scanner's threshold and the verifier's are lowered for hints, upright and turned.
-_EAGER, _EAGER_TURNED = (2.4, 4.5), (0.7, 2.0)
-_OFFERED, _CERTAIN = -0.7, 4.4  # logits above the usual bar
+_EAGER, _EAGER_TURNED = (1.3, 3.5), (0.4, 1.0)
+_OFFERED, _CERTAIN = -1.3, 4.4  # logits above the usual bar
 _TURNED_HINT, _FITTING_HINT, _UNLIKE = -1.5, 2.0, 3.0  # logits; the last for a size e times another head's
 _ALIKE = 0.5  # the logarithm of the sizes' ratio, beyond which a hint is no further head of a group
 # Shares of a picture. Large faces are the easy ones, so a doubtful box that would cover more is only a hint.
-_DOUBTFUL_AREA = 0.08
+_DOUBTFUL_AREA = 0.1
 # For hints: in any picture, for each sure head but the first, and at most. Hidden faces come in crowds.
 _ROOM, _ROOM_A_HEAD, _MOST_ROOM = 0.012, 0.08, 0.2
 Lowering = tuple[float, float]
