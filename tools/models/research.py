@@ -25,8 +25,15 @@ from tools.models.engine_sources import engine_sources
 from tools.models.mesh import EYES, student
 
 # A stage for the whole face takes one eye to do as the other does, and so misses a wink.
-_EYES = EYES | {"focus": ["right_eye", "left_eye"], "sites": 12, "local": 32, "hidden": [64], "decay": 0.15}
-_ONLY_EYES = {"moves_all": False}  # the engine's labels would spoil the other points
+_EYES = EYES | {
+    "focus": ["right_eye", "left_eye"],
+    "sites": 12,
+    "local": 32,
+    "hidden": [64],
+    "decay": 0.15,
+    "rehearse": 0.5,
+}
+_ONLY_EYES = {"moves_all": False, "rehearse": 0.75}  # the engine's labels would spoil the other points
 # Nor does it open a mouth as far as a scream does.
 _MOUTH = _EYES | {"focus": ["mouth", "chin"], "cell": 0.07, "hidden": [96], "samples": 90_000, "repeats": 2}
 
@@ -73,7 +80,7 @@ def research_model(name: str, data: Path, work: Path) -> Model:
         )
         points = relabelling.tutored(shards, points, frames, tutor) if tutor else points
         relabelling.shut_eyes(shards, points, mesh)
-        weights = _draw_weights(shards, points, 3 if tutor else 1.5)
+        weights = _draw_weights(shards, points)
         rehearsal = replace(
             engine_sources(shards, points, faces.layout, weights, work), frames=frames[:, None]
         )
@@ -82,10 +89,10 @@ def research_model(name: str, data: Path, work: Path) -> Model:
     return load(file)
 
 
-def _draw_weights(shards: Shards, points: Array, of_photographs: float) -> Array:
+def _draw_weights(shards: Shards, points: Array) -> Array:
     # A few profiles teach the confidence that they are beyond 68 points on an outline.
     weights = np.interp(abs(shards.column("pose")[:, 0]), [30, 65], [1, 0.12])
-    weights *= np.where(shards.column("kind") == REAL, of_photographs, 1)
+    weights *= np.where(shards.column("kind") == REAL, 1.5, 1)
     # What 300-W lacks matters most, and cannot contradict it.
     mouth, right, left = np.linalg.norm(points[:, [62, 37, 44]] - points[:, [66, 41, 46]], axis=-1).T / SCALE
-    return weights * np.interp(mouth, [1.5, 3.2], [1, 5]) * np.interp(abs(right - left), [0.2, 0.5], [1, 2.5])
+    return weights * np.interp(mouth, [1.5, 3.2], [1, 5]) * np.interp(abs(right - left), [0.12, 0.45], [1, 7])

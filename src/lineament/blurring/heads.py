@@ -21,14 +21,14 @@ _SMALLEST = 18  # pixels
 # A disc of one box size, a little above the box's centre, takes in hair, ears and chin.
 _RAISED = np.array([0, -0.1, 1])
 # Logits by which the scanner's threshold and the verifier's are lowered for hints, upright and turned.
-_EAGER, _EAGER_TURNED = (1.3, 3.5), (0.4, 1.0)
-_OFFERED, _CERTAIN = -1.3, 4.4  # logits above the usual bar
+_EAGER, _EAGER_TURNED = (1.5, 4.5), (0.4, 1.0)
+_FITTED, _OFFERED, _CERTAIN = -2.0, -1.3, 4.4  # logits above the usual bar
 _TURNED_HINT, _FITTING_HINT, _UNLIKE = -1.5, 2.0, 3.0  # logits; the last for a size e times another head's
 _ALIKE = 0.5  # the logarithm of the sizes' ratio, beyond which a hint is no further head of a group
 # Shares of a picture. Large faces are the easy ones, so a doubtful box that would cover more is only a hint.
 _DOUBTFUL_AREA = 0.1
 # For hints: in any picture, for each sure head but the first, and at most. Hidden faces come in crowds.
-_ROOM, _ROOM_A_HEAD, _MOST_ROOM = 0.012, 0.08, 0.2
+_ROOM, _ROOM_A_HEAD, _MOST_ROOM = 0.012, 0.12, 0.3
 Lowering = tuple[float, float]
 
 
@@ -139,7 +139,12 @@ class HeadFinder:
             frames, SOFTNESS * logit(chances) - lower[1], sure, faces, strict=True
         ):
             head = Head.at(frame, odds=odds)
-            yield head, own, face.score >= FITTING, head.area <= _DOUBTFUL_AREA * pixels[..., 0].size
+            yield (
+                head,
+                own,
+                face.score >= FITTING and odds >= _FITTED,
+                head.area <= _DOUBTFUL_AREA * pixels[..., 0].size,
+            )
 
 
 def distinct(heads: Iterable[Head]) -> list[Head]:

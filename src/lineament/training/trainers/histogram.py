@@ -122,10 +122,11 @@ class HistogramTrainer(SiteNetworkTrainer, frozen=True):
     solid = True
     shake: Annotated[float, within(0, 4)] = 0.7
     moves_all: bool = True  # or only the points in focus
+    # Where there is a rehearsal: its share to the end, for movements that only it has enough of.
+    rehearse: Annotated[float, within(0, 1)] = 0.0
 
     def train(self, state: TrainingState) -> HistogramStage:
-        if self.focus:  # on movements that only the rehearsal has enough of, and which would be forgotten
-            state = replace(state, rehearsed=(0.88, 0.5))
+        state = replace(state, rehearsed=(state.rehearsed[0], max(state.rehearsed[1], self.rehearse)))
         sites = self.place_sites(state)
         count = int(np.clip(state.scaled(self.samples) / 20, 256, 12_000))
         trial = state.map(lambda batch, _: (batch.residuals(), batch.mirrored), count)
