@@ -78,11 +78,12 @@ class Cascade(Part):
 
     def whole_scores(self, scores: Floats) -> Floats:
         """A value for every point, from that of the moved point which it follows most."""
-        return scores if self.basis is None else scores.take(self._leaders, axis=-1)
+        return scores if self.basis is None else scores.take(self.leaders, axis=-1)
 
     @cached_property
-    def _leaders(self) -> Array:
-        return np.argmax(self.basis, axis=1)  # type: ignore[arg-type]
+    def leaders(self) -> Array:
+        """For each of all points, the moved one that it follows most."""
+        return np.arange(self.starts.shape[1]) if self.basis is None else np.argmax(self.basis, axis=1)
 
     @property
     def controls(self) -> Array:

@@ -4,17 +4,20 @@ They start from the shape, size and roll that they got in the last whole fits, a
 face. From their own result they would drift, since they correct only a part of each error.
 """
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lineament.compute.kernels import kernel
-from lineament.core.types import Floats, Pixels
+from lineament.core.types import Array, Floats, Pixels
 from lineament.model.cascade import Cascade
+from lineament.model.model import Model
 from lineament.stages.stage import ShapeBatch, run_stages
 from lineament.tracking.places import Place
 
 _CHANGE = 0.03  # sizes by which any point may differ from the whole fit's
+_EYE_CHANGE = 0.005  # or an eye's, within that eye: the last stages alone would make a blink too shallow
 _FALL = 0.02  # and its score
 _SURE = 0.9  # the score of a fit that is worth repeating
 _FRAMES = 8  # that it serves at most
@@ -29,23 +32,25 @@ class Shortcut(NamedTuple):
     size: tuple[int, int]
     entered: Floats
     ended: Floats
-    reach: float  # _CHANGE, in the crop's pixels
+    eyes: Array  # (2, k) of those points
+    unit: float  # the object's size in the crop
     score: float
     fits: int = 1  # that it is the mean of
 
     @classmethod
     def of(
-        cls, estimate: ShapeBatch, row: int, centre: complex, size: float, score: float
+        cls, estimate: ShapeBatch, row: int, eyes: Array, centre: complex, size: float, score: float
     ) -> "Shortcut | None":
         if score < _SURE or estimate.entered is None:
             return None
         factor, corner = Place.at(estimate.to_image[row])
-        crop, reach = Place(factor, corner - centre), _CHANGE * size / abs(factor)
-        return cls(crop, estimate.size, estimate.entered[row], estimate.shapes[row], reach, score)
+        crop, unit = Place(factor, corner - centre), size / abs(factor)
+        return cls(crop, estimate.size, estimate.entered[row], estimate.shapes[row], eyes, unit, score)
 
     def holds(self, shape: Floats, score: float) -> bool:
         """Whether the last stages' result is near enough to the whole fit's to be trusted."""
-        return score >= self.score - _FALL and _furthest(shape, self.ended) <= self.reach
+        furthest, of_eyes = _changes(shape, self.ended, self.eyes)
+        return score >= self.score - _FALL and max(furthest / _CHANGE, of_eyes / _EYE_CHANGE) <= self.unit
 
     def steadied(self, last: "Shortcut") -> "Shortcut":
         """Averaged with the earlier whole fits, or one frame's noise would stay in all that it serves."""
@@ -59,8 +64,21 @@ class Shortcut(NamedTuple):
 
         shapes = mean(last.entered, self.entered), mean(last.ended, self.ended)
         return Shortcut(
-            Place(*map(mean, last.crop, self.crop)), self.size, *shapes, self.reach, self.score, fits
+            Place(*map(mean, last.crop, self.crop)),
+            self.size,
+            *shapes,
+            self.eyes,
+            self.unit,
+            self.score,
+            fits,
         )
+
+
+@lru_cache(4)
+def eyes_of(model: Model) -> Array:
+    """(2, k): the moved points that each eye's follow; none if the layout has no such pair of groups."""
+    right, left = (list(model.layout.groups.get(name, ())) for name in ("right_eye", "left_eye"))
+    return model.cascade.leaders[np.array([right, left] if len(right) == len(left) else [[], []], np.intp)]
 
 
 Offer = tuple[Shortcut, complex]  # and where the centre should be now
@@ -103,8 +121,15 @@ class Pace:
 
 
 @kernel
-def _furthest(first: Floats, second: Floats) -> float:
-    most = 0.0
+def _changes(first: Floats, second: Floats, eyes: Array) -> tuple[float, float]:
+    """The furthest that a point has moved, and that one has moved against the rest of its eye."""
+    most = within = 0.0
     for p in range(len(first)):
         most = max(most, (first[p, 0] - second[p, 0]) ** 2 + (first[p, 1] - second[p, 1]) ** 2)
-    return np.sqrt(most)
+    for eye in eyes:
+        down = 0.0
+        for p in eye:
+            down += (first[p, 1] - second[p, 1]) / len(eye)
+        for p in eye:
+            within = max(within, abs(first[p, 1] - second[p, 1] - down))
+    return np.sqrt(most), within

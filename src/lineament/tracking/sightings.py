@@ -17,7 +17,7 @@ from lineament.stages.stage import ShapeBatch
 from lineament.tracking.likeness import appearance, is_blank
 from lineament.tracking.lookout import Region
 from lineament.tracking.places import Place
-from lineament.tracking.shortcut import Offer, Shortcut, take
+from lineament.tracking.shortcut import Offer, Shortcut, eyes_of, take
 
 GOOD_SCORE = 0.5
 _REACH = 0.1  # sizes; a fit that ends further than this from its start gains from starting again
@@ -119,7 +119,9 @@ class View(NamedTuple):
             found = self._sightings(estimate, starts[part])
             return [
                 seen._replace(
-                    shortcut=Shortcut.of(estimate, row, seen.centre, seen.place.size, seen.face.score)
+                    shortcut=Shortcut.of(
+                        estimate, row, eyes_of(self.model), seen.centre, seen.place.size, seen.face.score
+                    )
                 )
                 if cascade.last_look
                 else seen
