@@ -3,11 +3,11 @@
 import numpy as np
 
 from lineament.channels.channel import standardise
-from lineament.compute.kernels import clamp, kernel
+from lineament.compute.kernels import allocating, clamp, kernel
 from lineament.core.types import Array, Floats
 
 
-@kernel
+@allocating
 def _nearest(positions: Floats, i: int, height: int, width: int, out: Array) -> None:
     """Flat places in a map. Apart from the reads that follow, this loop runs on whole vectors."""
     flat, zero, half = positions[i].ravel(), np.float32(0), np.float32(0.5)

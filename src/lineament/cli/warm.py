@@ -1,6 +1,7 @@
 """lineament warm"""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -71,6 +72,8 @@ def _drawn_faces(folder: Path) -> "Dataset":
 
 def _use(model: "Model", data: "Dataset") -> None:
     """Kernels compile for the types that they are given, so the way to get those right is to call them."""
+    import numpy as np
+
     image, points = data.annotations[0].image, data.points[0]
     box = (*points.min(0), *points.max(0))
     model.detect(image)
@@ -81,6 +84,8 @@ def _use(model: "Model", data: "Dataset") -> None:
                 getattr(face, name)
     face.align(image)
     lineament.draw(image, [face])
-    tracker = lineament.Tracker(model.with_detector(lambda _: [box]), min_score=1e-30)
-    for _ in range(3):
+    # Sure of every fit, since the tracker takes its shortcut only then.
+    sure = replace(model.confidence, calibration=np.array([[0, 0, 9]] * 2, np.float32))
+    tracker = lineament.Tracker(replace(model, confidence=sure).with_detector(lambda _: [box]))
+    for _ in range(8):
         tracker.update(image)

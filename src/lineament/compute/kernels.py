@@ -25,13 +25,18 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
-def inner(function: Callable[..., Any]) -> Any:
-    """A part of a kernel, which may neither make nor return an array.
+def inner(function: Callable[..., Any], counted: bool = False) -> Any:
+    """A part of a kernel. Leaving out the wrapper that Python would need shortens the first run.
 
-    It counts no references, which would cost an atomic step for each array in each call.
+    It counts no references, which would cost an atomic step for each array in a call, and so makes none.
     """
-    options: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True, "_nrt": False}
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True, "_nrt": counted}
     return numba.njit(**_OPTIONS, **options)(function)
+
+
+def allocating(function: Callable[..., Any]) -> Any:
+    """A part of a kernel that does make arrays."""
+    return inner(function, counted=True)
 
 
 @inner

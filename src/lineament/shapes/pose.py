@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineament.compute.kernels import clamp, inner, kernel
+from lineament.compute.kernels import allocating, clamp, inner, kernel
 from lineament.core.errors import LineamentError
 from lineament.core.face_names import MIN_POSE_POINTS
 from lineament.core.layouts import Layout
@@ -89,7 +89,7 @@ def _times(m: Array, v: Triple) -> Triple:
     )
 
 
-@kernel
+@allocating
 def _moments(z: Array, shape: Array, weights: Array, spread: Array) -> tuple[int, Triple]:
     """Over the known points: their number and their covariance with the shape. The shape's fills `spread`."""
     known, total, mean, cross, centre = 0, 0.0, 0j, np.zeros(3, np.complex128), np.zeros(3)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from PIL import Image
 
-from lineament.compute.kernels import clamp, inner, kernel
+from lineament.compute.kernels import allocating, clamp, inner, kernel
 from lineament.compute.vectors import at_least, convert, full, load, load_until_end, shuffler, store
 from lineament.core.images import ImageLike, read_image, read_region
 from lineament.core.types import Array, Floats, Pixels
@@ -54,7 +54,7 @@ def _weighted(source: Array, at: int, stride: int, weights: Floats, first: int, 
     return convert(convert(sums, np.int32), np.uint8)
 
 
-@kernel
+@allocating
 def _filtered(pixels: Pixels, region: tuple[int, int, int, int], spread: float, every: int) -> Pixels:
     """Each `every`th row of the region under a tent that reaches `spread` pixels, in a black frame of one."""
     left, top, width, height = region

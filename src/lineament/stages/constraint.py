@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineament.compute.kernels import kernel
+from lineament.compute.kernels import allocating, kernel
 from lineament.core.parts import Part
 from lineament.core.types import Array, Floats
 
@@ -72,7 +72,7 @@ def _likeliest(
     return out
 
 
-@kernel
+@allocating
 def _solve_with_prior(system: Array) -> Array:
     """x in (A + I) x = b, from [A b]. That matrix is positive definite, so elimination needs no pivots."""
     count = len(system)

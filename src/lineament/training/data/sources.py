@@ -19,7 +19,7 @@ from lineament.training.data.patch_file import PatchFile
 
 MEMORY = 2**30  # of patches; more go to a temporary file
 MARGIN = 0.55
-_ELSEWHERE = 3000  # patches without an object
+_ELSEWHERE, _ELSEWHERE_BYTES = 3000, 2**30 // 3  # of patches without an object
 _BLANK = 16
 
 
@@ -90,7 +90,7 @@ def cut_sources(
     from_patch = geometry.similarity(1 / scale, geometry.as_complex(mean.points[0] - reference[0] / scale))
     to_image = geometry.compose(own_frames, from_patch)
 
-    empties = min(_ELSEWHERE, MEMORY // (3 * height * width) + _BLANK)
+    empties = min(_ELSEWHERE, _ELSEWHERE_BYTES // (height * width) + _BLANK)
     images = [*by_image, *data.backgrounds[:empties]]
     share = empties / (len(by_image) + 4 * (len(images) - len(by_image)))
 

@@ -78,11 +78,14 @@ def scenes_of(data: Dataset, boxes: Array) -> list[Scene]:
 
 
 def _find_faces(data: Dataset, images: list[Path], faces: Detector) -> tuple[Array, float]:
-    """The face box that holds each object's points, else NaN; and the share in `images` that have one."""
+    """The face box that holds each object's points, else NaN; and the share in `images` with a sure one.
+
+    Any object that fills its picture may get a doubtful box.
+    """
     members, points = data.by_image(), data.points
-    found = np.full((len(data), 4), np.nan)
-    results = ordered_map(lambda image: search(faces, read_image(image), None, False)[0].boxes, images)
-    for image, boxes in zip(images, results, strict=True):
+    found, certain = np.full((len(data), 4), np.nan), 0
+    results = ordered_map(lambda image: search(faces, read_image(image), None, False)[0], images)
+    for image, (boxes, _, sure) in zip(images, results, strict=True):
         centres, sizes = geometry.box_centre(boxes), geometry.box_size(boxes)
         for i in members[image]:
             known = points[i][np.isfinite(points[i, :, 0])]
@@ -90,7 +93,8 @@ def _find_faces(data: Dataset, images: list[Path], faces: Detector) -> tuple[Arr
             fits = ((offsets < 0.65).mean(1) >= 0.7) & ((length(known) > 0.2 * sizes) | (len(known) < 4))
             if fits.any():
                 found[i] = boxes[fits][np.argmin(sizes[fits])]
-    return found, np.isfinite(found[:, 0]).sum() / sum(len(members[image]) for image in images)
+                certain += sure[fits].any()
+    return found, certain / sum(len(members[image]) for image in images)
 
 
 def _one_specimen(data: Dataset, whole: Array) -> bool:
