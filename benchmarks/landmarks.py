@@ -65,7 +65,7 @@ def run() -> list[Table]:
                 f"{(indoor > FAILURE).mean():.1%}",
                 f"{seconds[key] * 1e3:.3f}",
                 f"{seconds['dlib'] / seconds[key]:.1f}x",
-                f"{narrow['dlib'] / narrow[key]:.1f}x" if key in narrow else "",
+                f"{min(narrow['dlib'], seconds['dlib']) / narrow[key]:.1f}x" if key in MODELS else "",
                 f"{sizes[key] / 1e6:.1f} MB" if key in sizes else "",
             ]
         )
