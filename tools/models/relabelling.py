@@ -1,4 +1,4 @@
-"""The engine's pictures with 68 points, placed as 300-W's labellers would place them."""
+"""The engine's pictures with 68 model-labelled points, in 300-W's convention."""
 
 import numpy as np
 

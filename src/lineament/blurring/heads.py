@@ -45,9 +45,9 @@ class Head(NamedTuple):
     odds: float = 0  # of a hint, in logits
 
     @classmethod
-    def at(cls, frame: Array, evidence: Evidence = Evidence.SURE, odds: float = 0) -> "Head":
+    def at(cls, frame: Array, odds: float = 0) -> "Head":
         """The head whose face's unit box `frame` takes to the image."""
-        return cls(complex(*frame @ _RAISED), float(np.hypot(*frame[:, 0])), evidence, odds)
+        return cls(complex(*frame @ _RAISED), float(np.hypot(*frame[:, 0])), odds=odds)
 
     @property
     def area(self) -> float:
@@ -132,19 +132,12 @@ class HeadFinder:
             boxes, chances, sure, frames = search_turned(detector, pixels, least, turn)
         else:
             (boxes, chances, sure), frames = search(detector, pixels, least, False)
-        faces = self.model.fit_frames(
-            pixels, geometry.compose(frames, self.model.cascade.from_detector), boxes
-        )
-        for frame, odds, own, face in zip(
-            frames, SOFTNESS * logit(chances) - lower[1], sure, faces, strict=True
-        ):
-            head = Head.at(frame, odds=odds)
-            yield (
-                head,
-                own,
-                face.score >= FITTING and odds >= _FITTED,
-                head.area <= _DOUBTFUL_AREA * pixels[..., 0].size,
-            )
+        odds = SOFTNESS * logit(chances) - lower[1]
+        likely, fitting = odds >= _FITTED, np.zeros(len(odds), bool)
+        starts = geometry.compose(frames[likely], self.model.cascade.from_detector)
+        fitting[likely] = [f.score >= FITTING for f in self.model.fit_frames(pixels, starts, boxes[likely])]
+        for head, own, fits in zip(map(Head.at, frames, odds), sure, fitting.tolist(), strict=True):
+            yield head, own, fits, head.area <= _DOUBTFUL_AREA * pixels[..., 0].size
 
 
 def distinct(heads: Iterable[Head]) -> list[Head]:

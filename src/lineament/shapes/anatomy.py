@@ -122,7 +122,7 @@ def aspect_ratios(points: Array, layout: Layout) -> AspectRatios:
     """
     if len(points) != len(layout):
         raise LineamentError(f"Give the {len(layout)} points of one face, not {len(points)}.")
-    gaps = _lengths(points.astype(float, "C"), *_gap_ends(layout))
+    gaps = _lengths(points.astype(float, "C"), *_anchors(layout, _GAPS))
     if points.shape[1] == 2 and layout.pose:
         gaps /= _foreshortening(points, layout)
     a, b, left, c, d, right, *lips, mouth = (
@@ -130,11 +130,6 @@ def aspect_ratios(points: Array, layout: Layout) -> AspectRatios:
     )
     eyes = (a + b) / (2 * left), (c + d) / (2 * right)
     return AspectRatios(*eyes, sum(lips) / (3 * mouth), lips[0] / mouth, lips[2] / mouth)
-
-
-@lru_cache
-def _gap_ends(layout: Layout) -> tuple[Array, Array]:
-    return _anchors(layout, _GAPS)
 
 
 @kernel

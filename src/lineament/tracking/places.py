@@ -11,6 +11,9 @@ from lineament.stages.crop import poses
 Frame = tuple[tuple[float, float, float], tuple[float, float, float]]
 _FLAT = np.empty(0, np.float32)
 
+# The share of its last step that a face should repeat: one that stops dead must stay within reach too.
+MOMENTUM = 0.7
+
 
 class Place(NamedTuple):
     """The similarity z -> factor * z + centre, from the model's unit box to the image."""

@@ -14,7 +14,7 @@ from lineament.core.types import Array, Floats, Pixels
 from lineament.model.cascade import Cascade
 from lineament.model.model import Model
 from lineament.stages.stage import ShapeBatch, run_stages
-from lineament.tracking.places import Place
+from lineament.tracking.places import MOMENTUM, Place
 
 _CHANGE = 0.03  # sizes by which any point may differ from the whole fit's
 _EYE_CHANGE = 0.005  # or an eye's, within that eye: the last stages alone would make a blink too shallow
@@ -62,15 +62,11 @@ class Shortcut(NamedTuple):
         def mean(old: Any, new: Any) -> Any:
             return old + (new - old) / fits
 
-        shapes = mean(last.entered, self.entered), mean(last.ended, self.ended)
-        return Shortcut(
-            Place(*map(mean, last.crop, self.crop)),
-            self.size,
-            *shapes,
-            self.eyes,
-            self.unit,
-            self.score,
-            fits,
+        return self._replace(
+            crop=Place(*map(mean, last.crop, self.crop)),
+            entered=mean(last.entered, self.entered),
+            ended=mean(last.ended, self.ended),
+            fits=fits,
         )
 
 
@@ -103,7 +99,7 @@ class Pace:
 
     def offer(self) -> Offer | None:
         ready = self._left and not self._wait
-        return (self._last, self._centre + 0.7 * self._shift) if ready and self._last else None
+        return (self._last, self._centre + MOMENTUM * self._shift) if ready and self._last else None
 
     def note(self, shortcut: Shortcut | None, centre: complex) -> None:
         """Take in the shortcut of this frame's fit: the one offered if that held, and else a new one."""

@@ -117,15 +117,12 @@ class View(NamedTuple):
             frames = np.array([start.frame for start in starts[part]])
             estimate = cascade.run(self.pixels[None], np.zeros(len(frames), np.intp), frames)
             found = self._sightings(estimate, starts[part])
+            if not cascade.last_look:
+                return found
+            eyes = eyes_of(self.model)
             return [
-                seen._replace(
-                    shortcut=Shortcut.of(
-                        estimate, row, eyes_of(self.model), seen.centre, seen.place.size, seen.face.score
-                    )
-                )
-                if cascade.last_look
-                else seen
-                for row, seen in enumerate(found)
+                s._replace(shortcut=Shortcut.of(estimate, row, eyes, s.centre, s.place.size, s.face.score))
+                for row, s in enumerate(found)
             ]
 
         return in_batches(fit, len(starts))

@@ -6,7 +6,7 @@ from lineament.core.types import Floats
 from lineament.model.face import Face
 from lineament.model.model import Model
 from lineament.tracking.likeness import blend, likeness
-from lineament.tracking.places import Place
+from lineament.tracking.places import MOMENTUM, Place
 from lineament.tracking.shortcut import Pace
 from lineament.tracking.sightings import GOOD_SCORE, Sighting
 from lineament.tracking.smoothing import Smoother
@@ -60,8 +60,7 @@ class Track:
         self.face = Face(points, box, fit.score, fit.point_scores, fit.layout, self.id, *scores, depths)
 
     def expected(self, now: float) -> Place:
-        """Most of the last step again: a face that stops dead must stay within the cascade's reach too."""
-        share = 0.7 * min((now - self._seen_at) / self._step, 2)
+        share = MOMENTUM * min((now - self._seen_at) / self._step, 2)
         return Place(self.place.factor, self.place.centre + share * self._shift)
 
     def likeness(self, seen: Sighting) -> float:

@@ -197,13 +197,10 @@ def cut_for(
     mean = turning.stood_up(mean, mirror) if turns else mean
     mean = MeanShape(start.cascade.mean) if start else mean
     size = _OVERSAMPLING * max(stage.resolution(mean) for stage in plan.stages)
-    mix = (
-        start.cascade.mix
-        if start
-        else best_mix(data.subset(kept), boxes[kept], mean, seed)
-        if colours
-        else LUMA
-    )
+    if start:
+        mix = start.cascade.mix
+    else:
+        mix = best_mix(data.subset(kept), boxes[kept], mean, seed) if colours else LUMA
     return cut_sources(data, boxes, mean, size, seed, aligned=turns, mix=mix), held
 
 
