@@ -16,6 +16,7 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, compiler, config, serialize
+from numba.core.runtime import rtsys
 from numba.misc.appdirs import user_cache_dir
 
 from lineament.compute.fingerprints import fingerprint
@@ -63,7 +64,8 @@ class KernelCache(caching.NullCache):
         self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Finished code needs Numba's allocator, but not its compiler, whose loading is a third of a short run.
+        rtsys.initialize(context)
         name = self._name(signature, context.codegen())
         for folder in _searched():
             with suppress(OSError):
