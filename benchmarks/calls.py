@@ -14,6 +14,7 @@ import lineament
 from benchmarks.common import YUNET, Table, dlib_models, in_turns, one_core
 from benchmarks.faces import faces, rectangle
 from lineament.core.images import read_for_model
+from lineament.shapes import geometry
 
 Call = Callable[[], object]
 
@@ -91,14 +92,41 @@ def _pairs(picture: Image.Image) -> dict[tuple[str, str], tuple[Call, Call]]:
             lambda: [face.align(image, "arcface") for face in found],
             lambda: [cv2.warpAffine(image, face.align_transform("arcface"), (112, 112)) for face in found],
         ),
+        ('`align(array, "arcface")`', "`warpAffine` of the region after `INTER_AREA`"): (
+            lambda: [face.align(image, "arcface") for face in found],
+            lambda: [_unaliased(image, face.align_transform("arcface"), 112) for face in found],
+        ),
         ("`align(array, size=512)`", "`warpAffine`, at equal quality"): (
             lambda: [face.align(image, size=512) for face in found],
             lambda: [cv2.warpAffine(image, face.align_transform(size=512), (512, 512)) for face in found],
         ),
         ("`draw(array, faces)`", "Pillow's decoding"): (lambda: lineament.draw(image, found), decoded),
         ("`draw(array, meshes)`", "Pillow's decoding"): (lambda: lineament.draw(image, heads), decoded),
-        ("`blur(array)`", "YuNet at 8 angles"): (lambda: lineament.blur(image), lambda: yunet(image)),
+        ("`blur(array)`", "YuNet at 8 angles"): (
+            lambda: lineament.blur(image),
+            lambda: [yunet(_turned(image, 45 * k)) for k in range(8)],
+        ),
     }
+
+
+def _unaliased(image: np.ndarray, transform: np.ndarray, size: int) -> np.ndarray:
+    """OpenCV's quickest way to a crop in which every pixel of the face counts."""
+    zoom = min(np.hypot(*transform[:, 0]), 1)
+    corners = cv2.transform(
+        np.float32([[[0, 0], [size, 0], [0, size], [size, size]]]), cv2.invertAffineTransform(transform)
+    )
+    x, y, width, height = cv2.boundingRect(corners.clip(0))
+    small = cv2.resize(
+        image[y : y + height, x : x + width], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA
+    )
+    from_small = geometry.similarity(complex(1 / zoom), complex(x, y) + (0.5 / zoom - 0.5) * (1 + 1j))
+    return cv2.warpAffine(small, geometry.compose(transform, from_small), (size, size))
+
+
+def _turned(image: np.ndarray, degrees: float) -> np.ndarray:
+    """The corners are cut off, which spares the peer work."""
+    size = image.shape[1::-1]
+    return cv2.warpAffine(image, cv2.getRotationMatrix2D(np.divide(size, 2), degrees, 1), size)
 
 
 def _timed(picture: Image.Image) -> dict[tuple[str, str], tuple[str, str]]:
@@ -108,7 +136,6 @@ def _timed(picture: Image.Image) -> dict[tuple[str, str], tuple[str, str]]:
             ours, other = in_turns(
                 {str(k): lambda _, call=call: call() for k, call in enumerate(pair)}, turns
             ).values()
-            other *= 8 if "8 angles" in key[1] else 1
             cells[key] = f"{ours * 1e3:.3g}" if ours < 1 else f"{ours * 1e3:,.0f}", f"{other / ours:.2f}x"
     return cells
 

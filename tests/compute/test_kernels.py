@@ -54,8 +54,8 @@ def test_python_runs_while_a_kernel_does():
 
 
 def test_the_wait_for_our_compilation_is_explained_once(monkeypatch, caplog):
-    notices = [item for item in kernels.event._registered["numba:compile"] if hasattr(item, "said")]
-    monkeypatch.setattr(notices[0], "said", False)
+    notices = [item for item in kernels.event._registered["numba:compile"] if hasattr(item, "called")]
+    monkeypatch.setattr(notices[0], "called", False)
 
     def compile_in(module):
         def function(x):

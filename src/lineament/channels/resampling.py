@@ -12,6 +12,7 @@ from lineament.compute.vectors import (
     gather_squares,
     load,
     load_until_end,
+    prefetch,
     shuffler,
     store,
 )
@@ -33,15 +34,19 @@ def _add_lines(
 ) -> None:
     """From out.flat[to]: 16 times the grey, added over `count` lines. Sixteen such values fit in uint16."""
     _, _, width, depth = images.shape
+    # Lines are short and far apart, so the processor does not see the next ones coming.
+    ahead = (lines[0] + lines[count - 1] + 1) * (8 // count) * width * depth
     # A negative share counts down from white. Sums wrap round on the way, and end in range.
     black = np.uint16(255 * count * (max(-mix[0], 0) + max(-mix[1], 0) + max(-mix[2], 0)) * (depth > 1))
     for x in range(0, length, 32):
         grey = full(black, 32)
         for k in range(count):
             at = (start + lines[k] * width + x) * depth
+            prefetch(images, at + ahead)
             if depth == 1:
                 grey = grey + convert(load_until_end(images, at, 32), np.uint16) * 16
             else:
+                prefetch(images, at + ahead + 48)
                 rgb = load_until_end(images, at, 96)
                 red, green = convert(_red(rgb), np.uint16), convert(_green(rgb), np.uint16)
                 grey = grey + red * mix[0] + green * mix[1] + convert(_blue(rgb), np.uint16) * mix[2]
@@ -94,24 +99,16 @@ def _span(
 
 
 @inner
-def _locate(
-    m: tuple[float, ...], bends: Floats | None, i: int, row: int, column: int
-) -> tuple[float, float, float, float]:
-    """Where in the image 16 pixels of crop `i` begin, and their step."""
-    x, y, dx, dy = (
-        m[0] * column + m[1] * row + m[2],
-        m[3] * column + m[4] * row + m[5],
-        float(m[0]),
-        float(m[3]),
+def _bent(bends: Floats, i: int, row: int, column: int, ramp: Floats) -> tuple[Floats, Floats]:
+    """The offsets along x and y of 16 pixels of crop `i`."""
+    j, k, t = row // BEND_STEP, column // BEND_STEP, row % BEND_STEP / BEND_STEP
+    x, y, x2, y2 = (
+        bends[i, j, k, 0] * (1 - t) + bends[i, j + 1, k, 0] * t,
+        bends[i, j, k, 1] * (1 - t) + bends[i, j + 1, k, 1] * t,
+        bends[i, j, k + 1, 0] * (1 - t) + bends[i, j + 1, k + 1, 0] * t,
+        bends[i, j, k + 1, 1] * (1 - t) + bends[i, j + 1, k + 1, 1] * t,
     )
-    if bends is not None:
-        j, k, t = row // BEND_STEP, column // BEND_STEP, row % BEND_STEP / BEND_STEP
-        bx = bends[i, j, k, 0] * (1 - t) + bends[i, j + 1, k, 0] * t
-        by = bends[i, j, k, 1] * (1 - t) + bends[i, j + 1, k, 1] * t
-        dx += (bends[i, j, k + 1, 0] * (1 - t) + bends[i, j + 1, k + 1, 0] * t - bx) / BEND_STEP
-        dy += (bends[i, j, k + 1, 1] * (1 - t) + bends[i, j + 1, k + 1, 1] * t - by) / BEND_STEP
-        x, y = x + bx, y + by
-    return x, y, dx, dy
+    return ramp * ((x2 - x) / BEND_STEP) + x, ramp * ((y2 - y) / BEND_STEP) + y
 
 
 @kernel
@@ -135,10 +132,14 @@ def _crop(
         gain = 1 / (16 * _reduce(images, mix, start, factor, (down, across, stride), region))
         shrink, centre = 1 / factor, (factor - 1) / 2
         for row in range(rows):
+            x0, y0 = (m[1] * row + m[2] - centre) * shrink - left, (m[4] * row + m[5] - centre) * shrink - top
+            along = ramp
             for column in range(0, columns, 16):
-                x0, y0, dx, dy = _locate(m, bends, i, row, column)
-                x = at_most(at_least(ramp * (dx * shrink) + ((x0 - centre) * shrink - left), 0), across - 1)
-                y = at_most(at_least(ramp * (dy * shrink) + ((y0 - centre) * shrink - top), 0), down - 1)
+                x, y, along = along * (m[0] * shrink) + x0, along * (m[3] * shrink) + y0, along + 16
+                if bends is not None:
+                    dx, dy = _bent(bends, i, row, column, ramp)
+                    x, y = x + dx * shrink, y + dy * shrink
+                x, y = at_most(at_least(x, 0), across - 1), at_most(at_least(y, 0), down - 1)
                 xi, yi = convert(x, np.int32), convert(y, np.int32)
                 store(positions, column, yi * stride + xi)
                 store(fractions, column, x - convert(xi, np.float32))

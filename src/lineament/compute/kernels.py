@@ -46,18 +46,26 @@ def clamp(value: float, low: float, high: float) -> float:
     return value if value < high else high
 
 
-class _CompileNotice(event.Listener):
-    said = False
+class _FirstCompilation(event.Listener):
+    def __init__(self, call: Callable[[], None]) -> None:
+        self._call, self.called = call, False
 
     def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("lineament."):
-            self.said = True
-            logging.getLogger("lineament").warning(
-                "Compiling kernels for this processor; later runs reuse them."
-            )
+        if not self.called and started.data["dispatcher"].py_func.__module__.startswith("lineament."):
+            self.called = True
+            self._call()
 
     def on_end(self, ended: Any) -> None:
         pass
 
 
-event.register("numba:compile", _CompileNotice())
+def before_compiling(call: Callable[[], None]) -> None:
+    """Have it called once, if this process finds a kernel missing from the cache."""
+    event.register("numba:compile", _FirstCompilation(call))
+
+
+before_compiling(
+    lambda: logging.getLogger("lineament").warning(
+        "Compiling kernels for this processor; later runs reuse them."
+    )
+)

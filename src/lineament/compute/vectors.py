@@ -132,6 +132,17 @@ def gather_squares(_: Any, array: Any, positions: Any, first: Any, stride: Any) 
     return types.UniTuple(vector, 4)(array, positions, types.intp, types.intp), build
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start to bring array.flat[at] into the cache. Any position is harmless."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> None:
+        place = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, _I32(0), _I32(3), _I32(1))
+
+    return types.void(array, types.intp), build
+
+
 @intrinsic(prefer_literal=True)
 def full(_: Any, value: Any, lanes: Any) -> Any:
     """A vector with `value` in every lane."""
@@ -229,6 +240,7 @@ _B = ir.IRBuilder
 _define(operator.add, _contracted(_B.fadd), _B.add)
 _define(operator.sub, _contracted(_B.fsub), _B.sub)
 _define(operator.mul, _contracted(_B.fmul), _B.mul)
+_define(operator.rshift, _B.lshr, _B.lshr)  # of integers that are not negative
 _define(at_least, _chooser(_B.fcmp_ordered, ">"), _chooser(_B.icmp_signed, ">"))
 _define(at_most, _chooser(_B.fcmp_ordered, "<"), _chooser(_B.icmp_signed, "<"))
 

@@ -157,9 +157,10 @@ class Picture:
             return self.image.format != "TIFF" or sum(1 for _ in zip("12", self.pages(), strict=False)) > 1
         return True
 
-    def size(self) -> tuple[int, int]:
+    def size(self, orientation: int | None = None) -> tuple[int, int]:
         """The upright width and height, from the header."""
-        turned = self.image.format != "TIFF" and self.orientation() > 4  # Pillow turns a TIFF's size itself
+        # Pillow turns a TIFF's size itself.
+        turned = self.image.format != "TIFF" and (orientation or self.orientation()) > 4
         return self.image.size[::-1] if turned else self.image.size
 
     def orientation(self) -> int:

@@ -154,8 +154,6 @@ class DatasetBuilder:
         first = {entry.image: entry.origin for entry in reversed(self._entries)}
         named = {files[name]: first[name] for name in dict.fromkeys(entry.image for entry in self._entries)}
         needed = {image: at for image, at in named.items() if convention.needs_size and image not in sizes}
-        if not skip:
-            absent_images(needed, skip=False, reason=", and this format's coordinates depend on its size")
         transforms = {}
         for name, origin in first.items():
             image, stated = files[name], self._sizes.get(name)
@@ -164,6 +162,10 @@ class DatasetBuilder:
                 if stated is None or (orientation > 4 and stated == size[::-1]):
                     sizes[image] = size
             except LineamentError:
+                if image in needed and not skip:
+                    absent_images(
+                        needed, skip=False, reason=", and this format's coordinates depend on its size"
+                    )
                 if image in needed and os.path.isfile(image):  # noqa: PTH113 (never raises)
                     raise
                 # The data check reports it, and a conversion can do without.

@@ -16,8 +16,6 @@ from lineament.core.errors import LineamentError, require
 from lineament.core.images import IMAGE_SUFFIXES
 from lineament.datasets.dataset import Dataset, Size
 
-_PNG_EXIF = {"exif", "Raw profile type exif", "XML:com.adobe.xmp"}
-
 
 class Header(NamedTuple):
     size: Size  # when upright
@@ -156,9 +154,6 @@ def read_header(image: Path, origin: str) -> Header:
     """A failure says which entry names the image."""
     try:
         with opened(image) as picture:
-            size = picture.size()
-            # Asking a PNG that has no orientation would decode it.
-            plain = picture.image.format == "PNG" and _PNG_EXIF.isdisjoint(picture.image.info)
-            return Header(size, 1 if plain else picture.orientation())
+            return Header(picture.size(turn := picture.orientation()), turn)
     except LineamentError as error:
         raise LineamentError(f"{origin}: {error}") from error

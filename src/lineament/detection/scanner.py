@@ -105,11 +105,13 @@ def _shrunk(
 ) -> tuple[Floats, Pixels]:
     """A level, and the same as an image."""
 
-    def strip(span: tuple[int, int]) -> tuple[Floats, Pixels]:
-        part = crop_image(source, ((step, 0, x), (0, step, y + step * span[0])), span[1] - span[0], columns)
-        return part, as_images(part)
+    level, image = np.empty((1, rows, columns), np.float32), np.empty((rows, columns, 1), np.uint8)
 
-    parts = shared_map(strip, _strips(rows, rows * columns))
-    level, image = parts[0] if len(parts) == 1 else (np.hstack(own) for own in zip(*parts, strict=True))
+    def strip(span: tuple[int, int]) -> None:
+        first, end = span
+        part = crop_image(source, ((step, 0, x), (0, step, y + step * first)), end - first, columns)
+        level[:, first:end], image[first:end] = part, as_images(part)[0]
+
+    shared_map(strip, _strips(rows, rows * columns))
     image.flags.writeable = False
-    return level, image[0]
+    return level, image

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineament.channels.resampling import LUMA
+from lineament.compute.kernels import before_compiling
 from lineament.compute.threads import shared_map
 from lineament.core.errors import LineamentError, require
 from lineament.core.files import PathLike
@@ -24,6 +25,7 @@ from lineament.model.cascade import Cascade
 from lineament.model.confidence import Confidence
 from lineament.model.face import Face
 from lineament.model.file import write_parts
+from lineament.model.head_start import start_helpers
 from lineament.shapes import geometry
 from lineament.stages.stage import ShapeBatch
 
@@ -31,6 +33,7 @@ FITTING = 0.5  # the score at which a doubtful box is kept
 _HOPELESS, _FLAWLESS = 0.03, 0.995
 _BATCH = 8  # objects whose crops and channels fit in the processor's cache together
 Fitted = TypeVar("Fitted")
+before_compiling(start_helpers)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,7 +8,7 @@ from PIL import Image
 from lineament.compute.kernels import allocating, clamp, inner, kernel
 from lineament.compute.vectors import at_least, convert, full, load, load_until_end, shuffler, store
 from lineament.core.images import ImageLike, read_image, read_region
-from lineament.core.types import Array, Floats, Pixels
+from lineament.core.types import Array, Pixels
 
 _UNFILTERED = 1.25  # image pixels in one of the crop, up to which interpolation alone reads them all
 _OPAQUE = np.array([0, 0, 0, 255], np.float32)
@@ -46,12 +46,12 @@ def warp(image: ImageLike, transform: Array, size: int) -> Image.Image:
 
 
 @inner
-def _weighted(source: Array, at: int, stride: int, weights: Floats, first: int, end: int) -> Array:
-    """32 sums of weights[k] * source[at + k * stride], rounded to bytes."""
-    sums = full(np.float32(0.5), 32)
+def _weighted(source: Array, at: int, stride: int, weights: Array, first: int, end: int) -> Array:
+    """32 sums of weights[k] / 256 * source[at + k * stride], rounded to bytes."""
+    sums = full(np.uint16(128), 32)
     for k in range(first, end):
-        sums = sums + convert(load_until_end(source, at + k * stride, 32), np.float32) * weights[k]
-    return convert(convert(sums, np.int32), np.uint8)
+        sums = sums + convert(load_until_end(source, at + k * stride, 32), np.uint16) * weights[k]
+    return convert(sums >> 8, np.uint8)
 
 
 @allocating
@@ -59,9 +59,12 @@ def _filtered(pixels: Pixels, region: tuple[int, int, int, int], spread: float, 
     """Each `every`th row of the region under a tent that reaches `spread` pixels, in a black frame of one."""
     left, top, width, height = region
     radius, line = math.ceil(spread) - 1, 3 * pixels.shape[1]
-    weights, total = np.empty(2 * radius + 1, np.float32), (2 * radius + 1) * spread - radius * (radius + 1)
+    weights, total = np.empty(2 * radius + 1, np.uint16), (2 * radius + 1) * spread - radius * (radius + 1)
+    owed = 0.5  # what rounding takes from one weight goes to the next, so that they add up to 256
     for k in range(len(weights)):
-        weights[k] = (spread - abs(k - radius)) / total
+        owed += 256 * (spread - abs(k - radius)) / total
+        weights[k] = int(owed)
+        owed -= weights[k]
     rows, length = (height + every - 1) // every, 3 * width
     out, tall = np.empty((rows + 3, length + 48), np.uint8), np.zeros(length + 6 * radius + 64, np.uint8)
     black, stride = full(np.uint8(0), 32), length + 48

@@ -7,12 +7,13 @@ import numpy as np
 
 from lineament.channels.orientation import LEVELS
 from lineament.compute.kernels import inner, kernel
-from lineament.compute.vectors import at_least, at_most, convert, load, products, several, store
+from lineament.compute.vectors import at_least, at_most, convert, load, prefetch, products, several, store
 from lineament.core.parts import Part
 from lineament.core.types import Array, Floats, Pixels
 
 BLOCK = 16  # inputs, and outputs, that are computed together
 MAX_SWING = (2**15 - 1) // LEVELS
+_AHEAD = 2048  # bytes
 Shape = tuple[int, int, int]
 
 
@@ -111,6 +112,9 @@ def _sum_windows(inputs: Pixels, starts: tuple[int, ...], window: Shape, weights
     sums = products(inputs, starts, 0, weights, at) * 0  # as many lanes as needed, at no cost
     for y in range(height):
         for x in range(y * line, y * line + length, BLOCK):
+            if len(starts) == 1:  # each weight is then read once, and waiting for it is most of the time
+                for line_start in range(0, BLOCK * BLOCK, 64):
+                    prefetch(weights, at + _AHEAD + line_start)
             sums = sums + products(inputs, starts, x, weights, at)
             at += BLOCK * BLOCK
     return sums
