@@ -52,7 +52,7 @@ def test_a_model_places_unseen_points_far_better_than_the_mean_shape(model, data
     assert model.layout == LAYOUT
 
 
-@pytest.mark.parametrize(("zoom", "gain", "stages"), [(1, 0.9, 8), (6, 0.9, 10), (6, 1.1, 8), (9, 1, 12)])
+@pytest.mark.parametrize(("zoom", "gain", "stages"), [(1, 0.9, 8), (6, 0.9, 12), (6, 1.1, 8), (9, 1, 16)])
 def test_a_few_large_objects_get_finer_stages_unless_held_out_ones_lose(
     zoom, gain, stages, tmp_path, monkeypatch
 ):

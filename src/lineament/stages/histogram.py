@@ -7,6 +7,7 @@ import numpy as np
 
 from lineament.channels.channel import Channel
 from lineament.channels.registry import find_channel
+from lineament.compute.kernels import kernel
 from lineament.core.parts import Part
 from lineament.core.types import Array, Floats, Pixels
 from lineament.stages.network import Network
@@ -77,8 +78,39 @@ class HistogramStage(Stage):
         self.expect(self.regressor.outputs == self.reference.size, "outputs for other points")
 
     def apply(self, batch: ShapeBatch) -> None:
-        batch.shapes += self.regressor(batch).reshape(batch.shapes.shape)
+        _move(batch.shapes, self.regressor.network(self.regressor.sites.describe(batch)))
 
     def summary(self) -> str:
         widths = "-".join(str(layer.bias.shape[1]) for layer in self.regressor.network.layers)
         return f"{len(self.regressor.sites.between)} sites, layers of {widths}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PointStage(Stage):
+    """Each point moves by what its own site shows."""
+
+    kind = "points"
+    sites: Sites
+    network: Network
+
+    def __post_init__(self) -> None:
+        self.expect(isinstance(self.sites, Sites) and isinstance(self.network, Network), "the wrong parts")
+        object.__setattr__(self, "reference", self.sites.reference)
+        fits = self.network.output_shape(self.sites.shape) == (len(self.reference), 1, 2)
+        self.expect(fits, "outputs for other points")
+
+    def apply(self, batch: ShapeBatch) -> None:
+        batch.shapes[..., :2] += self.network(self.sites.describe(batch))[:, :, 0, :2]
+
+    def summary(self) -> str:
+        return "a linear map for each"
+
+
+@kernel
+def _move(shapes: Floats, outputs: Floats) -> None:
+    """Slicing and adding in NumPy would be a twentieth of a prediction."""
+    count, points, dimensions = shapes.shape
+    for i in range(count):
+        for p in range(points):
+            for axis in range(dimensions):
+                shapes[i, p, axis] += outputs[i, 0, 0, p * dimensions + axis]

@@ -17,7 +17,7 @@ from lineament.model.confidence import Confidence
 from lineament.model.model import Model
 from lineament.shapes import geometry, metrics
 from lineament.stages.histogram import SiteNetwork
-from lineament.stages.stage import ShapeBatch, run_stages
+from lineament.stages.stage import ShapeBatch, only_networks, run_stages
 from lineament.training import turning
 from lineament.training.data.controls import choose_controls
 from lineament.training.data.samples import BATCH, Samples
@@ -128,10 +128,8 @@ class CascadeTraining:
         learn = partial(plan.confidence.learn, state, self.held_out)
         confidence = step("confidence", (plan.stages, plan.confidence), plan.confidence.effort(), learn)
         # Ferns take other objects' shapes, as in their paper; a network knows only starts from the mean.
-        networks = all(stage.kind in ("crop", "histogram") for stage in plan.stages)
-        others = (state.samples.strayed_means if networks else state.samples.true_shapes)(
-            plan.starts - 1, state.rng()
-        )
+        drawn = state.samples.strayed_means if only_networks(plan.stages) else state.samples.true_shapes
+        others = drawn(plan.starts - 1, state.rng())
         starts = np.concatenate([state.samples.sources.mean.points[None], others])
         stages = tuple(stage for _, own, _ in self._parts for stage in own.stages)
         cascade = Cascade(
@@ -146,9 +144,9 @@ class CascadeTraining:
         return cascade, confidence
 
     def _drop_useless(self, optional: int) -> None:
-        """Of the last `optional` stages, keep each pair unless the held-out objects lose by it."""
+        """Of the last `optional` stages, keep those on each crop unless the held-out objects lose by them."""
         stages = self.state.stages
-        ends = range(len(stages) - optional, len(stages) + 1, 2)
+        ends = [k for k in range(len(stages))[-optional:] if stages[k].kind == "crop"] + [len(stages)]
         errors = [self.held_out_errors(end)["mean_error"] * _BENEFIT**k for k, end in enumerate(ends)]
         del stages[ends[int(np.argmin(errors))] :]
 

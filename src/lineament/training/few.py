@@ -13,6 +13,7 @@ from lineament.shapes import metrics
 
 _FEW = 300
 _ROOM = 1.25  # the least length of the objects, in sizes of a crop
+_POINT_CELL = 2.4  # pixels
 
 
 def finer_stages(data: Dataset) -> list[dict[str, Any]]:
@@ -27,7 +28,11 @@ def finer_stages(data: Dataset) -> list[dict[str, Any]]:
         stage
         for size, margin, settings in levels
         if length >= _ROOM * size
-        for stage in ({"kind": "crop", "size": size, "margin": margin}, reading | settings)
+        for stage in (
+            {"kind": "crop", "size": size, "margin": margin},
+            reading | settings,
+            *[{"kind": "points", "cell": _POINT_CELL / size}] * 2,
+        )
     ]
 
 

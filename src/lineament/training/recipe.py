@@ -21,9 +21,19 @@ from lineament.training.trainers.ferns import FernTrainer
 from lineament.training.trainers.filters import FilterTrainer
 from lineament.training.trainers.framing import CROPS, BoxTrainer, CropTrainer
 from lineament.training.trainers.histogram import HistogramTrainer
+from lineament.training.trainers.points import PointTrainer
 
 TRAINERS: dict[str, type[Trainer]] = {
-    t.kind: t for t in (BoxTrainer, CropTrainer, ExpertTrainer, FernTrainer, FilterTrainer, HistogramTrainer)
+    t.kind: t
+    for t in (
+        BoxTrainer,
+        CropTrainer,
+        ExpertTrainer,
+        FernTrainer,
+        FilterTrainer,
+        HistogramTrainer,
+        PointTrainer,
+    )
 }
 BUNDLED = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 RecipeLike = PathLike | Mapping[str, Any]

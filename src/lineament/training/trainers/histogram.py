@@ -74,13 +74,10 @@ class SiteNetworkTrainer(Trainer, frozen=True):
     def place_sites(self, state: TrainingState) -> Sites:
         if state.forerunner:
             return state.forerunner.sites
-        edges = np.array([-1 - self.outer, -1, 0, 1, 1 + self.outer], np.float32) * np.float32(
-            self.cell * state.size
-        )
         layout, points = state.samples.layout, self.focused(state.samples.layout)
         marked = np.isin(points, list(chain(*layout.outlines, *layout.irises)))
         between = points[_spread_out(state.reference[points, :2], self.sites, marked)]
-        return Sites(state.reference, between, edges, 127 / (0.25 * state.size))
+        return sites_between(state, between, self.cell, self.outer)
 
     def descend(
         self,
@@ -152,6 +149,11 @@ class HistogramTrainer(SiteNetworkTrainer, frozen=True):
 
         gradient = partial(_distance_gradient, weights)
         return HistogramStage(self.descend(state, sites, examples, gradient, sites.reference.size, scale))
+
+
+def sites_between(state: TrainingState, between: Array, cell: float, outer: float) -> Sites:
+    edges = np.array([-1 - outer, -1, 0, 1, 1 + outer], np.float32) * np.float32(cell * state.size)
+    return Sites(state.reference, between, edges, 127 / (0.25 * state.size))
 
 
 def label_lean(residuals: Floats, mirrored: Array) -> Floats:
