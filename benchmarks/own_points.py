@@ -57,15 +57,14 @@ def from_a_model() -> Table:
     train, common = (
         _some_points(lineament.read_dataset(DATA / "300w" / name)) for name in ("train", "common")
     )
+    some_lfw = np.concatenate([order[:30, None], order[1030:1750].reshape(30, -1)], axis=1).ravel()
     rows = [
-        ["300-W, from `mesh`", *started(train.subset(range(0, 3000, 100)), common, "mesh")],
-        [
-            "BioID, from `accurate`",
-            *started(bioid.subset(range(0, 750, 25)), bioid.subset(range(760, len(bioid)))),
-        ],
-        ["LFW, from `accurate`", *started(lfw.subset(order[:30]), lfw.subset(order[30:1030]))],
+        ["300-W, from `mesh`", *started(train.subset(range(0, 3000, 4)), common, "mesh")],
+        ["BioID, from `accurate`", *started(bioid.subset(range(750)), bioid.subset(range(760, len(bioid))))],
+        ["LFW, from `accurate`", *started(lfw.subset(some_lfw), lfw.subset(order[30:1030]))],
     ]
-    return Table("from", ["Mean error", "From nothing", "From the model", "Ratio"], rows)
+    header = ["Mean error", "From nothing", "From the model", "Ratio", "From nothing, on 750 faces", "Ratio"]
+    return Table("from", header, rows)
 
 
 def _some_points(data: lineament.Dataset) -> lineament.Dataset:
@@ -76,10 +75,12 @@ def _some_points(data: lineament.Dataset) -> lineament.Dataset:
     )
 
 
-def started(few: lineament.Dataset, test: lineament.Dataset, model: str = "accurate") -> list[str]:
-    models = (lineament.train(few, start=start, progress=False) for start in (None, model))
-    fresh, derived = (lineament.evaluate(model, test, detect=True).mean_error for model in models)
-    return [f"{fresh:.2%}", f"{derived:.2%}", f"{derived / fresh:.2f}"]
+def started(many: lineament.Dataset, test: lineament.Dataset, model: str = "accurate") -> list[str]:
+    few = many.subset(range(0, len(many), len(many) // 30))
+    runs = (few, None), (few, model), (many, None)
+    models = (lineament.train(data, start=start, progress=False) for data, start in runs)
+    fresh, *others = (lineament.evaluate(own, test, detect=True).mean_error for own in models)
+    return [f"{fresh:.2%}", *(cell for error in others for cell in (f"{error:.2%}", f"{error / fresh:.2f}"))]
 
 
 def whole_images(data: lineament.Dataset) -> tuple[list[np.ndarray], np.ndarray]:

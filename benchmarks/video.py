@@ -22,9 +22,9 @@ def run() -> list[Table]:
         return [speed(), jitter(), lag(), ids()]
 
 
-def _timed(path: Path, model: str) -> tuple[float, float, float]:
+def _timed(path: Path, model: str, max_faces: int | None) -> tuple[float, float, float]:
     """As mediapipe_video.measure. The first frame's search counts, and so do all the measures of `mesh`."""
-    tracker, times, found, began = lineament.Tracker(model), [], 0, time.perf_counter()
+    tracker, times, found, began = lineament.Tracker(model, max_faces=max_faces), [], 0, time.perf_counter()
     for frame in lineament.read_video(path):
         start = time.perf_counter()
         faces = tracker.update(*frame)
@@ -47,13 +47,17 @@ def speed() -> Table:
             return [float(number) for number in answer.split()]
 
         for model, path in product(("mesh", "accurate"), CLIPS):
-            rounds = [(_timed(path, model), theirs(path, model == "mesh")) for _ in range(ROUNDS)]
-            (ours, other), cells = np.median(rounds, axis=0), [f"`{model}`", path.name]
-            for a, b in zip(ours[:2], other[:2], strict=True):
-                cells += [f"{a * 1e3:.2f}", f"{b * 1e3:.2f}", f"{b / a:.1f}x"]
-            rows.append([*cells, f"{ours[2]:.0%} / {other[2]:.0%}"])
-    header = ["Model", "Clip", "ms a frame", "MediaPipe", "Speed"]
-    return Table("video-speed", [*header, "With decoding", "MediaPipe", "Speed", "Frames with a face"], rows)
+            rounds = [
+                (_timed(path, model, 1), _timed(path, model, None), theirs(path, model == "mesh"))
+                for _ in range(ROUNDS)
+            ]
+            one, every, peer_took = np.median(rounds, axis=0)
+            cells = [f"`{model}`", path.name, f"{peer_took[0] * 1e3:.2f}"]
+            for ours in (one, every):
+                cells += [f"{ours[0] * 1e3:.2f}", f"{peer_took[0] / ours[0]:.1f}x"]
+            rows.append([*cells, f"{peer_took[1] / one[1]:.1f}x", f"{one[2]:.0%} / {peer_took[2]:.0%}"])
+    header = ["Model", "Clip", "MediaPipe, ms a frame", "One face", "Speed", "Any number", "Speed"]
+    return Table("video-speed", [*header, "One face, with decoding", "Frames with a face"], rows)
 
 
 def _first_frame(path: Path) -> np.ndarray:

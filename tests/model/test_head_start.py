@@ -11,7 +11,7 @@ from lineament.model.head_start import small_calls
 
 def signatures():
     kernels = [item for item in gc.get_objects() if type(item) is numba.core.registry.CPUDispatcher]
-    return {(kernel.py_func, own) for kernel in kernels for own in kernel.signatures if kernel._cache.__class__.__name__ == "KernelCache"}
+    return {(kernel.py_func, own) for kernel in kernels for own in kernel.signatures}
 
 lineament.detect(scene((20, 30)))[0].pose
 needed = signatures()

@@ -10,7 +10,7 @@ from PIL import Image
 
 from lineament.core.errors import LineamentError, require
 from lineament.core.files import PathLike
-from lineament.core.images import ImageLike, read_first_page
+from lineament.core.images import ImageLike, in_colour, read_first_page
 from lineament.detection.detector import WholeImage
 from lineament.model.face import Face
 from lineament.model.loading import load
@@ -87,8 +87,7 @@ class Job:
         try:
             pixels, unread = read_first_page(task.image, self.model.needs_colour)
             faces = [f for f in self.model.detect(pixels, **self.options) if f.score >= (self.min_score or 0)]
-            if (task.drawn_as or self.crop) and pixels.shape[2] == 1:  # which may be a part of the picture
-                pixels = read_first_page(task.image)[0]
+            pixels = in_colour(task.image, pixels) if task.drawn_as or self.crop else pixels
             drawn = _encoded(draw(pixels, faces), task.drawn_as) if task.drawn_as else None
             crops = [_encoded(face.align(pixels, **self.crop), "PNG") for face in faces if self.crop]
         except LineamentError as error:

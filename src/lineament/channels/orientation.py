@@ -19,7 +19,8 @@ from lineament.core.types import Floats, Pixels
 
 BINS = 8
 LEVELS = 127  # the largest input of a network
-DESCRIPTOR = 4 * 4 * BINS + 16
+HISTOGRAMS = 4 * 4 * BINS
+DESCRIPTOR = HISTOGRAMS + 16
 
 # Two rounds of these, which stay within groups of four lanes, turn 4 planes of 16 pixels into 8 half cells.
 _evens, _odds = (

@@ -64,7 +64,7 @@ class KernelCache(caching.NullCache):
         self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # Finished code needs Numba's allocator, but not its compiler, whose loading is a third of a short run.
+        # Finished code needs Numba's allocator, but not its compiler, which is slow to load.
         rtsys.initialize(context)
         name = self._name(signature, context.codegen())
         for folder in _searched():

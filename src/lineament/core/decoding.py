@@ -36,7 +36,7 @@ _UPRIGHT: dict[int, Callable[[Array], Array]] = {
 }
 _DEEP_PPM = re.compile(rb"P6(?:(?:\s|#.*\n)+(\d+)){3}\s")  # the last number is the largest value
 # Pixels from which a model gets only a JPEG's own brightness. It is not quite ours, so points move a little.
-_LARGE = 4_000_000
+LARGE_JPEG = 4_000_000
 
 
 class _OwnLimit:
@@ -211,7 +211,7 @@ class Picture:
             return None
         from imagecodecs import Jpeg8Error, jpeg8_decode
 
-        grey = not colour and image.width * image.height >= _LARGE
+        grey = not colour and image.width * image.height >= LARGE_JPEG
         try:
             return np.atleast_3d(jpeg8_decode(data, outcolorspace="GRAY" if grey else "RGB"))
         except Jpeg8Error:

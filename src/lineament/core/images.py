@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from PIL import Image
 
-from lineament.core.decoding import ImageFile, name_of, opened
+from lineament.core.decoding import LARGE_JPEG, ImageFile, name_of, opened
 from lineament.core.pixels import from_array
 from lineament.core.types import Array, Pixels
 
@@ -51,6 +51,11 @@ def read_first_page(image: ImageLike, colour: bool = True) -> tuple[Pixels, str 
         f"Only the first page or frame of {name_of(image)} was read. "
         "For all of them, use lineament track or read_video."
     )
+
+
+def in_colour(image: ImageLike, pixels: Pixels) -> Pixels:
+    """As read_image, given the `pixels` of read_for_model, which may lack a large picture's colours."""
+    return read_first_page(image)[0] if pixels.shape[2] == 1 and pixels.size >= LARGE_JPEG else pixels
 
 
 def read_rgb(image: ImageLike) -> Image.Image:

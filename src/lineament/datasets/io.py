@@ -89,9 +89,10 @@ def _find_labels(folder: Path) -> tuple[Path, Format | None]:
 
 
 def format_for(path: PathLike) -> str | None:
-    """The writable format that the path's suffix stands for, if any."""
+    """The writable format that the path's suffix stands for, if any; a single file before a folder."""
     suffix = Path(path).suffix.lower().replace(".yml", ".yaml")
-    return next((name for name in reversed(WRITERS) if FORMATS[name].suffixes[0] == suffix), None)
+    named = [name for name in WRITERS if FORMATS[name].suffixes[0] == suffix]
+    return min(named, key=lambda name: bool(WRITERS[name].index), default=None)
 
 
 @_reporting()

@@ -10,7 +10,7 @@ from lineament.compute.kernels import kernel
 from lineament.compute.vectors import full, load, store
 from lineament.core.parts import Part
 from lineament.core.types import Array, Floats, Pixels
-from lineament.stages.stage import ShapeBatch, Stage, check_stages, run_stages
+from lineament.stages.stage import ShapeBatch, Stage, check_stages, only_networks, run_stages
 
 _LANES = 32
 
@@ -73,8 +73,7 @@ class Cascade(Part):
         """The stages after the last crop, if a start that is close needs no others."""
         crops = [k for k, stage in enumerate(self.stages) if stage.kind == "crop"]
         stages = self.stages[crops[-1] + 1 :]
-        plain = all(stage.kind in ("crop", "histogram") for stage in self.stages)
-        return stages if plain and len(crops) > 1 and len(self.starts) == 1 else ()
+        return stages if only_networks(self.stages) and len(crops) > 1 and len(self.starts) == 1 else ()
 
     def whole_scores(self, scores: Floats) -> Floats:
         """A value for every point, from that of the moved point which it follows most."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -69,6 +70,12 @@ class Model(Part):
     def needs_colour(self) -> bool:
         """Most models read only brightness. A user's detector gets the picture as it is."""
         return self.cascade.mix != LUMA or isinstance(self.detector, ExternalDetector)
+
+    @cached_property
+    def moved_eyes(self) -> Array:
+        """(2, k): the moved points that each eye's follow; none if the layout has no such pair of groups."""
+        right, left = (list(self.layout.groups.get(name, ())) for name in ("right_eye", "left_eye"))
+        return self.cascade.leaders[np.array([right, left] if len(right) == len(left) else [[], []], np.intp)]
 
     def detect(
         self,

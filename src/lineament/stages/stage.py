@@ -114,6 +114,11 @@ def run_stages(stages: Iterable[Stage], batch: ShapeBatch) -> ShapeBatch:
     return batch
 
 
+def only_networks(stages: Iterable[Any]) -> bool:
+    """Whether the stages, or their trainers, are all crops and networks on histograms."""
+    return all(stage.kind in ("crop", "histogram", "points") for stage in stages)
+
+
 def check_stages(owner: Part, stages: tuple[Stage, ...], shape: tuple[int, int]) -> None:
     """Stages trust the shapes and crops that they get, so a list of them must agree and begin with a crop."""
     owner.expect(stages and all(isinstance(stage, Stage) for stage in stages), "no stages")

@@ -4,7 +4,6 @@ They start from the shape, size and roll that they got in the last whole fits, a
 face. From their own result they would drift, since they correct only a part of each error.
 """
 
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,6 @@ import numpy as np
 from lineament.compute.kernels import kernel
 from lineament.core.types import Array, Floats, Pixels
 from lineament.model.cascade import Cascade
-from lineament.model.model import Model
 from lineament.stages.stage import ShapeBatch, run_stages
 from lineament.tracking.places import MOMENTUM, Place
 
@@ -68,13 +66,6 @@ class Shortcut(NamedTuple):
             ended=mean(last.ended, self.ended),
             fits=fits,
         )
-
-
-@lru_cache(4)
-def eyes_of(model: Model) -> Array:
-    """(2, k): the moved points that each eye's follow; none if the layout has no such pair of groups."""
-    right, left = (list(model.layout.groups.get(name, ())) for name in ("right_eye", "left_eye"))
-    return model.cascade.leaders[np.array([right, left] if len(right) == len(left) else [[], []], np.intp)]
 
 
 Offer = tuple[Shortcut, complex]  # and where the centre should be now

@@ -17,7 +17,7 @@ from lineament.stages.stage import ShapeBatch
 from lineament.tracking.likeness import appearance, is_blank
 from lineament.tracking.lookout import Region
 from lineament.tracking.places import Place
-from lineament.tracking.shortcut import Offer, Shortcut, eyes_of, take
+from lineament.tracking.shortcut import Offer, Shortcut, take
 
 GOOD_SCORE = 0.5
 _REACH = 0.1  # sizes; a fit that ends further than this from its start gains from starting again
@@ -119,7 +119,7 @@ class View(NamedTuple):
             found = self._sightings(estimate, starts[part])
             if not cascade.last_look:
                 return found
-            eyes = eyes_of(self.model)
+            eyes = self.model.moved_eyes
             return [
                 s._replace(shortcut=Shortcut.of(estimate, row, eyes, s.centre, s.place.size, s.face.score))
                 for row, s in enumerate(found)

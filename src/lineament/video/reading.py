@@ -40,8 +40,8 @@ class Frame(NamedTuple):
 
 
 def check_time(time: float | None) -> None:
-    valid = time is None or (isinstance(time, Real) and math.isfinite(time))
-    require(valid, f"The frame's time is {time!r}; give seconds as a number.")
+    if time is not None and not (isinstance(time, (float, Real)) and math.isfinite(time)):
+        raise LineamentError(f"The frame's time is {time!r}; give seconds as a number.")
 
 
 def open_file(path: Path) -> Any:

@@ -7,15 +7,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from lineament.core.errors import LineamentError, require
 from lineament.datasets.builder import DatasetBuilder, Entry
 from lineament.datasets.dataset import Dataset
-from lineament.datasets.image_files import read_header
 from lineament.datasets.output import Output, Writer, distinct_stems, objects_by_image
 from lineament.datasets.syntax.tables import Table, column_key, csv_lines
-from lineament.datasets.syntax.text import entry, read_text, rounded, shown
+from lineament.datasets.syntax.text import entry, rounded, shown
+from lineament.datasets.syntax.yaml import read_yaml
 
 MARK = r'(?mi)^[" ]*(bodyparts|coords)[" ]*[,;\t|]'
 PROJECT_MARK = r"(?m)^(multianimal)?bodyparts:"
@@ -122,7 +120,7 @@ def _write(data: Dataset, output: Output) -> None:
     rows += [[title, *cells] for title, cells in titles if animals or title != "individuals"]
     for stem, (image, objects) in zip(distinct_stems(images), images.items(), strict=True):
         # Its tools do not turn a picture as its EXIF tag says.
-        upright = not image.is_file() or read_header(image, str(image)).orientation == 1
+        upright = not (header := output.header(image)) or header.orientation == 1
         name = output.copy(image, stem, {".png", ".jpg", ".jpeg"} if upright else ())
         values = [value for own, _ in objects for point in rounded(own.points) for value in point]
         rows.append([f"labeled-data/{folder.name}/{name}", *values, *[""] * (len(columns) - len(values))])
@@ -134,14 +132,11 @@ def _project(config: Path) -> tuple[str, list[str]]:
     if not config.is_file():
         return _SCORER, []
     with entry(config, "DeepLabCut project"):
-        try:
-            settings = yaml.safe_load(read_text(config))
-        except yaml.YAMLError as error:
-            raise ValueError("it is not YAML") from error
+        settings = read_yaml(config)
         scorer = str(settings.get("scorer") or _SCORER)
-        animals = settings["individuals"] if settings.get("multianimalproject") else []
+        several = settings.get("multianimalproject", "").lower() == "true"
         require(re.fullmatch(r"[\w .-]+", scorer), f"{config}: the scorer cannot be part of a file's name.")
-        return scorer, list(map(str, animals))
+        return scorer, list(map(str, settings["individuals"] if several else []))
 
 
 WRITER = Writer(_write, ("names", "backgrounds"), lambda *_: False, index=f"CollectedData_{_SCORER}.csv")

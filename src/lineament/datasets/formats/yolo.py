@@ -17,11 +17,11 @@ from lineament.datasets.conventions import Convention
 from lineament.datasets.dataset import Dataset
 from lineament.datasets.image_files import files_in, folded
 from lineament.datasets.output import Output, Writer, box_of, distinct_stems, objects_by_image, visibility
-from lineament.datasets.syntax.text import entry, numbers, read_lines, read_text, rounded
+from lineament.datasets.syntax.text import entry, numbers, read_lines, rounded
+from lineament.datasets.syntax.yaml import read_yaml
 
 MARK = r"\bkpt_shape\b"
 CONVENTION = Convention(from_corner=True, full=1)
-_MAX_YAML = 10**6
 _SPLITS = ("train", "val", "test")
 _SPLIT_NAMES = {**{s: s for s in _SPLITS}, "valid": "val", "validation": "val", "default": "train"}
 _LIKELY = 0.5  # in saved predictions the third value is a confidence
@@ -40,15 +40,6 @@ _OPENED = {
 }  # by Ultralytics
 _MISSING = np.nan, np.nan
 _UNNAMED = "object"  # the class of data that has none
-
-
-def _settings(file: Path) -> Any:
-    try:
-        # This loader makes only text, lists and mappings, and never multiplies an alias.
-        return yaml.load(read_text(file, _MAX_YAML), yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
-        line = getattr(getattr(error, "problem_mark", None), "line", 0) + 1
-        raise LineamentError(f"{file}:{line}: broken YAML. Correct it.") from error
 
 
 def _by_class(value: Any) -> dict[str, Any]:
@@ -119,7 +110,7 @@ def _places(file: Path, settings: dict[str, Any], builder: DatasetBuilder) -> di
 
 
 def read(file: Path, builder: DatasetBuilder) -> None:
-    settings = _settings(file)
+    settings = read_yaml(file)
     with entry(file, "YOLO pose file"):
         count, width = map(int, settings["kpt_shape"])
         require(
