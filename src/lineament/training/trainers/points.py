@@ -5,6 +5,7 @@ puts the point where the labels put it on average.
 """
 
 from dataclasses import replace
+from functools import reduce
 from typing import Annotated
 
 import numpy as np
@@ -62,7 +63,8 @@ class PointTrainer(Trainer, frozen=True):
                 [own.mT @ own for own in (p.reshape(count, -1, p.shape[-1]) for p in parts)], float
             )
 
-        weights = _ridge(sum(state.map(moments, max(state.scaled(self.samples), 256))), self.penalty)
+        total = reduce(np.add, state.map(moments, max(state.scaled(self.samples), 256)))
+        weights = _ridge(total, self.penalty)
         solver = NetworkTrainer(sites.shape, [Plan(2, (1, 1), local=True)], 1, 0, 0, state.rng())
         [layer] = solver.layers
         layer.weights[:] = 0
