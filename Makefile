@@ -24,7 +24,6 @@ bounds: $(VENV)/has-dev
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/channels tests/stages tests/model
 
 models: $(VENV)/has-demo .venv-mediapipe/ready
-	$(BIN)/pip install --quiet torch huggingface_hub
 	$(BIN)/python -m tools.models $(LINEAMENT_DATA) build/models $(ONLY)
 
 open-wheel: $(VENV)/has-demo

@@ -28,11 +28,6 @@ SOURCES = {
     "WIDER FACE": Source("Yang et al.", RESEARCH, False),
     "LFW": Source("Huang et al.; points by Dantone et al.", RESEARCH, False),
     "ImageNet": Source("Deng et al., and other photographs without a face", RESEARCH, False),
-    "ResNet-18": Source(
-        "He et al., torchvision and timm; it learnt ImageNet and 300-W, and model-labelled points",
-        RESEARCH,
-        False,
-    ),
     "YuNet": Source(
         "Shiqi Yu; it model-labelled the boxes of 300-W, and learnt from WIDER FACE", "MIT", False
     ),

@@ -1,12 +1,9 @@
 """The engine's pictures with 68 model-labelled points, in 300-W's convention."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from lineament.channels.resampling import as_images
 from lineament.compute.threads import ordered_map
-from lineament.core.types import Array, Pixels
+from lineament.core.types import Array
 from lineament.datasets.dataset import Dataset
 from lineament.model.model import Model
 from lineament.shapes import geometry
@@ -18,7 +15,8 @@ from tools.engine.studio import REAL, TURNED
 
 _RIDGE = 1.5e-4
 _TURNED = 0.75  # the sine of the yaw beyond which 300-W says nothing of where a jaw goes
-_TRUST = 0.9  # in the tutor; the two err on different faces, so a blend beats either
+_VIEWS = geometry.similarity(np.array([1.03, 0.97] * 2) * np.exp([0.06j, -0.06j] * 2))
+_VIEWS[2:, :, 0] *= -1
 
 
 def mapped(shards: Shards, faces: Dataset, mesh: Model) -> tuple[Array, Array]:
@@ -54,19 +52,26 @@ def mapped(shards: Shards, faces: Dataset, mesh: Model) -> tuple[Array, Array]:
     )
 
 
-def tutored(shards: Shards, points: Array, tutor: Callable[[Pixels, Array], Array]) -> Array:
-    """The points, moved most of the way to where the tutor puts them in each photograph.
+def tutored(shards: Shards, points: Array, frames: Array, tutor: Model) -> Array:
+    """The points, moved to where the tutor puts them in each photograph, as the mean of four views.
 
     An acted picture moves with its photograph. Where the tutor is far off, it is the one that errs.
     """
     kinds = shards.column("kind")
     photos = np.flatnonzero(kinds == REAL)
 
-    def look(rows: Array) -> Array:
-        return tutor(as_images(shards[rows][..., 0]), points[rows])
+    def views(rows: Array) -> Array:
+        pictures, starts = shards[rows], geometry.compose(frames[rows, None], _VIEWS).reshape(-1, 2, 3)
+        pictures.flags.writeable = False
+        found = tutor.cascade.run(pictures, np.arange(len(rows)).repeat(len(_VIEWS)), starts).points()
+        return found.reshape(len(rows), 2, 2, -1, 2).mean(2)
 
-    parts = np.array_split(photos, len(photos) // 8)
-    moves = _TRUST * (np.concatenate(list(ordered_map(look, parts))) - points[photos])
+    plain, mirrored = np.concatenate(
+        list(ordered_map(views, np.array_split(photos, len(photos) // 4)))
+    ).swapaxes(0, 1)
+    # 300-W's labels lean to one side, and a mirror makes the tutor lean to the other.
+    mirrored = mirrored[:, tutor.layout.mirror]
+    moves = (plain + mirrored + (plain - mirrored).mean(0)) / 2 - points[photos]
     distance = np.linalg.norm(moves, axis=-1).mean(1)
     moves[(distance > 2.2 * np.median(distance)) | (abs(shards.column("pose")[photos, 0]) > 45)] = 0
     return points + moves[np.cumsum(kinds == REAL) - 1] * (kinds != TURNED)[:, None, None]

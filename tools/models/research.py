@@ -1,4 +1,7 @@
-"""`accurate` and `fast`: each stage learns from the engine's pictures first, and then from 300-W."""
+"""`accurate` and `fast`: each stage learns from the engine's pictures first, and then from 300-W.
+
+A first model, the tutor, learns in the same way, and then labels the engine's photographs for them.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,17 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from lineament.core.files import replacing
 from lineament.core.types import Array
-from lineament.datasets.dataset import Dataset
 from lineament.datasets.io import read_dataset
 from lineament.model.loading import load
 from lineament.model.model import Model
-from lineament.training.data.sources import Sources
 from lineament.training.recipe import read_recipe
 from lineament.training.train import cut_for
 from tools.detectors.research import research_scenes
-from tools.engine.rounds import learned_shards
 from tools.engine.shards import Shards
 from tools.engine.studio import REAL
 from tools.engine.subject import SCALE
@@ -35,7 +34,6 @@ _EYES = EYES | {
     "rehearse": 0.5,
 }
 _ONLY_EYES = {"moves_all": False, "rehearse": 0.75}  # the engine's labels would spoil the other points
-_NOT_BY_HEART = {"rehearse": 0.2}  # late stages could learn 3,000 faces so
 # Nor does it open a mouth as far as a scream does.
 _MOUTH = _EYES | {"focus": ["mouth", "chin"], "cell": 0.07, "hidden": [96], "samples": 90_000, "repeats": 2}
 
@@ -50,56 +48,45 @@ def _accurate() -> list[dict[str, Any]]:
     for k, change in (
         (1, {"samples": 1_200_000}),
         (3, {"samples": 500_000}),
-        (4, _NOT_BY_HEART),
-        (6, _NOT_BY_HEART | {"cell": 0.03, "outer": 3.6}),
-        (7, _NOT_BY_HEART),
+        (6, {"cell": 0.03, "outer": 3.6}),
     ):
         stages[k] |= change
     eyes = _EYES | _ONLY_EYES | {"cell": 0.026, "samples": 70_000, "local": 48, "hidden": [96]}
     return [*stages[:5], _MOUTH | {"shake": 1.0, "decay": 0.1}, *stages[5:], eyes]
 
 
-def _fast() -> list[dict[str, Any]]:
-    return [*read_recipe("fast")[1]["stages"], _EYES | _ONLY_EYES | {"cell": 0.04, "samples": 16_000}]
+def _with_eyes(base: str, **eyes: Any) -> list[dict[str, Any]]:
+    return [*read_recipe(base)[1]["stages"], _EYES | eyes]
 
 
 RECIPES = {
+    "tutor": _recipe("accurate", 1.6, _with_eyes("accurate", cell=0.026, samples=110_000), 170_000),
     "accurate": _recipe("accurate", 6.5, _accurate(), 60_000) | {"retry": 0.82},
-    "fast": _recipe("fast", 12, _fast(), 15_000),
+    "fast": _recipe("fast", 12, _with_eyes("fast", cell=0.04, samples=16_000, **_ONLY_EYES), 15_000),
 }
 
 
 def research_model(name: str, data: Path, work: Path) -> Model:
     """Without its detector."""
     if not (file := work / f"{name}.safetensors").exists():
+        tutor = None if name == "tutor" else research_model("tutor", data, work)
         backgrounds = tuple(scene.image for scene in research_scenes(data)[0] if not np.size(scene.boxes))
         faces = replace(read_dataset(data / "300w/train"), backgrounds=backgrounds)
         recipe, boxes = RECIPES[name], np.array([own.box for own in faces.annotations])
         sources, held_out = cut_for(faces, read_recipe(recipe)[0], boxes[:, None], 0)
-        learned_shards(student(work), work)
-        shards = Shards(work / "shards")
-        points, frames = _labels(shards, faces, np.setdiff1d(range(len(faces)), held_out), sources, work)
+        shards, mesh = Shards(work / "shards"), student(work)
+        points, frames = relabelling.mapped(
+            shards, faces.subset(np.setdiff1d(range(len(faces)), held_out)), mesh
+        )
+        points = relabelling.tutored(shards, points, frames, tutor) if tutor else points
+        relabelling.shut_eyes(shards, points, mesh)
         weights = _draw_weights(shards, points)
         rehearsal = replace(
             engine_sources(shards, points, faces.layout, weights, work), frames=frames[:, None]
         )
-        names = {*shards.sources, "300-W", "YuNet", "ImageNet", "ResNet-18"}
+        names = {*shards.sources, "300-W", "YuNet", "ImageNet"}
         trained(name, recipe, sources, held_out, faces.layout, boxes, names, work, rehearsal).save(file)
     return load(file)
-
-
-def _labels(shards: Shards, faces: Dataset, kept: Array, sources: Sources, work: Path) -> list[Array]:
-    """The shards' 68 points and their frames, learned from the `kept` faces. Both models share them."""
-    if not (file := work / "labels/68.npz").exists():
-        from tools.models.resnet import Resnet  # here, since nothing else needs PyTorch
-
-        mesh, tutor = student(work), Resnet(sources.subset(kept), faces.layout, work / "resnet.pt")
-        points, frames = relabelling.mapped(shards, faces.subset(kept), mesh)
-        points = relabelling.tutored(shards, points, tutor.refined)
-        relabelling.shut_eyes(shards, points, mesh)
-        with replacing(file) as scratch:
-            np.savez(scratch, points, frames)
-    return list(np.load(file).values())
 
 
 def _draw_weights(shards: Shards, points: Array) -> Array:
