@@ -1,4 +1,5 @@
 PYTHON ?= python3
+OLD_PYTHON ?= python3.12
 VENV ?= .venv
 LINEAMENT_DATA ?= ../shared/data
 LINEAMENT_SOURCES ?= ../sources
@@ -38,14 +39,15 @@ reproduce: $(VENV)/has-dev
 
 # One file for every system and Python version. It keeps the versions that it has, unless UPGRADE=1.
 lock: $(VENV)/has-uv
-	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 --no-annotate \
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.15 --no-annotate \
 		--custom-compile-command "make lock" --output-file requirements.lock $(if $(UPGRADE),--upgrade)
 
-# The tests on the oldest libraries that pyproject.toml allows. These have wheels for Python 3.11.
+# The tests on the oldest libraries that pyproject.toml allows.
 lowest: $(VENV)/has-uv
 	$(PYTHON) -m venv --clear build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct --only-binary :all: \
-		--requirements pyproject.toml --extra all --editable . "pytest>=8" "hypothesis>=6.100"
+		--requirements pyproject.toml --extra all --editable .
+	build/lowest/bin/pip install --quiet pytest hypothesis
 	build/lowest/bin/pytest
 
 $(VENV)/has-uv:
@@ -58,8 +60,8 @@ $(VENV)/has-%: pyproject.toml requirements.lock
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable ".[$*]"
 	touch $@
 
-# MediaPipe pins libraries that clash with ours.
+# This release holds the Face Mesh weights, which the newest leave out. It has no build beyond Python 3.12.
 .venv-mediapipe/ready:
-	$(PYTHON) -m venv .venv-mediapipe
+	$(OLD_PYTHON) -m venv .venv-mediapipe
 	.venv-mediapipe/bin/pip install --quiet mediapipe==0.10.14
 	touch $@

@@ -27,7 +27,8 @@ def run(folders: Iterable[int] = range(41, 81), models: Sequence[str] = ("mesh",
         found = [
             _ours(clip, name) if name in models else lineament.find_blinks(*theirs(clip)) for clip in clips
         ]
-        hits, reported, real = sum(map(matched, found, truth)), sum(map(len, found)), sum(map(len, truth))
+        hits = sum(map(matched, found, truth, strict=True))
+        reported, real = sum(map(len, found)), sum(map(len, truth))
         shares = hits / max(reported, 1), hits / real, 2 * hits / (reported + real)
         rows.append([name, str(real), str(reported), *(f"{share:.3f}" for share in shares)])
     return [Table("blinks", ["Points", "Blinks", "Reported", "Precision", "Recall", "F1"], rows)]

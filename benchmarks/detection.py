@@ -36,7 +36,7 @@ class Tally(NamedTuple):
     false: np.ndarray  # the scores of results of 32 pixels or more that hit no box
 
     @classmethod
-    def of(cls, results: list[np.ndarray], truths: list) -> "Tally":
+    def of(cls, results: list[np.ndarray], truths: list) -> Tally:
         found, false = [], []
         for result, truth in zip(results, truths, strict=True):
             hits = geometry.box_hits(result[:, :4], truth.boxes)

@@ -1,6 +1,7 @@
 """Users' own points: fly wings beside dlib, wings in clutter, and training on a few labels."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,9 +17,10 @@ from lineament.core.images import read_rgb
 from lineament.shapes import geometry, metrics
 
 
-def run() -> list[Table]:
+def run() -> Iterator[Table]:
     wings = lineament.read_dataset(next((DATA / "wings").glob("*.tps")))
-    return [cross_validated(wings), in_clutter(wings), from_ten(wings), from_a_model()]
+    yield from (measure(wings) for measure in (cross_validated, in_clutter, from_ten))
+    yield from_a_model()
 
 
 def cross_validated(wings: lineament.Dataset) -> Table:

@@ -1,5 +1,4 @@
 import json
-import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -28,9 +27,7 @@ def run(tmp_path, monkeypatch):
     monkeypatch.setattr(
         "lineament.evaluation.measuring.load", {"kite.safetensors": MODEL, "accurate": MODEL}.get
     )
-    monkeypatch.setitem(
-        sys.modules, "lineament.training.train", SimpleNamespace(train=lambda *_, **__: MODEL)
-    )
+    monkeypatch.setattr("lineament.evaluation.measuring.train", lambda *_, **__: MODEL)
     app = typer.Typer()
     app.command()(evaluate)
     return lambda *options: CliRunner().invoke(app, ["kites.tps", *options], catch_exceptions=False)

@@ -1,7 +1,5 @@
 import json
-import sys
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -181,7 +179,7 @@ def trained(monkeypatch):
         recipes.append(recipe)
         return Fixed([data.points.mean(0)])
 
-    monkeypatch.setitem(sys.modules, "lineament.training.train", SimpleNamespace(train=train))
+    monkeypatch.setattr("lineament.evaluation.measuring.train", train)
     return recipes
 
 

@@ -102,7 +102,7 @@ class Surface(NamedTuple):
     attributes: Floats
 
     @classmethod
-    def sheet(cls, vertices: Array, **values: Array | float) -> "Surface":
+    def sheet(cls, vertices: Array, **values: Array | float) -> Surface:
         """(rows, columns, 3) vertices, with attributes by their names in lower case."""
         rows, columns, _ = vertices.shape
         attributes = np.zeros((rows, columns, ATTRIBUTES), np.float32)
@@ -112,7 +112,7 @@ class Surface(NamedTuple):
         return cls(flat, _grid_triangles(rows, columns), attributes.reshape(-1, ATTRIBUTES))
 
     @classmethod
-    def joined(cls, parts: Sequence["Surface"]) -> "Surface":
+    def joined(cls, parts: Sequence[Surface]) -> Surface:
         vertices, triangles, attributes = zip(*parts, strict=True)
         firsts = accumulate(map(len, vertices), initial=0)
         moved = [own + first for own, first in zip(triangles, firsts, strict=False)]

@@ -44,7 +44,7 @@ class Shards:
             [self._pictures[s][i] for s, i in zip(shards, rows - self._firsts[shards], strict=True)]
         )
 
-    def followed_by(self, pictures: Pixels) -> "Shards":
+    def followed_by(self, pictures: Pixels) -> Shards:
         """With more pictures at the end, which have no labels."""
         longer = copy(self)
         longer._pictures, longer._firsts = (

@@ -26,7 +26,7 @@ class Subject:
     expression: Floats
 
     @classmethod
-    def of(cls, photo: Image.Image, points: Floats, head: Head, fitter: HeadFitter) -> "Subject":
+    def of(cls, photo: Image.Image, points: Floats, head: Head, fitter: HeadFitter) -> Subject:
         view, amounts = fitter(points)
         size = np.rint(np.multiply(photo.size, SCALE / view.scale)).astype(int)
         zoom = np.float32([*(size / photo.size), SCALE / view.scale])
@@ -73,7 +73,7 @@ class Subject:
         known = self.trust[spots] ** 2 + np.float32(1e-4)
         return (nearness @ (known * values)) / (nearness @ known)
 
-    def with_shape(self, shape: Floats) -> "Subject":
+    def with_shape(self, shape: Floats) -> Subject:
         """For a shape that differs in depth alone, so that the photograph lies on it as before."""
         other = replace(self, shape=shape)
         vars(other).update(

@@ -10,14 +10,13 @@ from lineament.model.model import Model
 from lineament.results import FORMATS, Columns, encoding_for
 from lineament.results.json import JsonLines
 from lineament.results.records import Encoding
+lazy from lineament.results.labels import Specimens, label_format, write_labels
 
 FIELDS = {"source": str, "status": str, "error": str, "width": int, "height": int, "settings": str}
 
 
 class Labels(JsonLines):
     def __init__(self, model: Model, columns: Columns, path: Path, to: str | None, overwrite: bool) -> None:
-        from lineament.results.labels import Specimens, label_format  # which a table need not wait for
-
         super().__init__(FIELDS, columns)
         self._model, self._overwrite, self.format = model, overwrite, label_format(path, to, overwrite)
         self.specimens = Specimens()
@@ -33,8 +32,6 @@ class Labels(JsonLines):
         return Path(f"{os.path.abspath(path)}.rows")  # noqa: PTH100 (links are not followed)
 
     def finish(self, path: Path, complete: bool) -> None:
-        from lineament.results.labels import write_labels
-
         if complete:
             self.notes = write_labels(
                 self.stream_path(path), self._model, path, self.format, self._overwrite, self.specimens

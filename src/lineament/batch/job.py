@@ -68,7 +68,7 @@ class Job:
         crop: dict[str, Any] | None = None,
         min_score: float | None = None,
         **options: Any,
-    ) -> "Job":
+    ) -> Job:
         """A bad option is one error at the start, and not one for each image."""
         if not isinstance(model, Model):
             model = load() if model is None else load(model)

@@ -20,6 +20,7 @@ from lineament.model.model import Model
 from lineament.results import Columns, open_table
 from lineament.results.columns import check_scale, measures_of
 from lineament.results.settings import Earlier, describe, require_same
+lazy from lineament.results.labels import name_fault
 
 
 @dataclass
@@ -98,8 +99,6 @@ def detect_to_file(
     finder, earlier, summary = image_finder(pictures.folders), Earlier(out, settings), Summary()
     sources, faults = finder.listed(paths)
     if labels:
-        from lineament.results.labels import name_fault
-
         faults = {source: fault for source in sources if (fault := name_fault(source))} | faults
     read = [*sources, *given, *([model] if isinstance(model, str | os.PathLike) else [])]
     spare_inputs(pictures.existing(sources), read)

@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
+lazy from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+lazy from multiprocessing import get_context
 
 from lineament.batch.chunks import Done, Runner, in_chunks
 from lineament.batch.job import Job, Outcome, Task
 from lineament.compute.processes import adopted, process_limit
 from lineament.compute.threads import ordered_map, thread_count
 from lineament.core.errors import LineamentError, require
+lazy from lineament.batch.cluster import on_cluster
 
 # About a fifth of an image's time holds the GIL, so threads keep no more than this many cores busy.
 _THREADED_CORES = 4
@@ -26,8 +29,6 @@ def workers(job: Job, processes: int, scheduler: str | None) -> AbstractContextM
     require(isinstance(processes, int) and processes >= 0, f"processes is {processes!r}; give 0 or more.")
     if scheduler is not None:
         require(not processes, "A cluster has its own processes. Leave out --processes or --scheduler.")
-        from lineament.batch.cluster import on_cluster
-
         return on_cluster(job, scheduler)
     if processes:
         return _in_processes(job, processes)
@@ -38,9 +39,6 @@ def workers(job: Job, processes: int, scheduler: str | None) -> AbstractContextM
 
 @contextmanager
 def _in_processes(job: Job, count: int) -> Iterator[Runner]:
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-    from multiprocessing import get_context
-
     count = process_limit(count)
     pool = ProcessPoolExecutor(count, get_context("spawn"), _adopt, (job,))
 

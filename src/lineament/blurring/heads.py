@@ -45,7 +45,7 @@ class Head(NamedTuple):
     odds: float = 0  # of a hint, in logits
 
     @classmethod
-    def at(cls, frame: Array, odds: float = 0) -> "Head":
+    def at(cls, frame: Array, odds: float = 0) -> Head:
         """The head whose face's unit box `frame` takes to the image."""
         return cls(complex(*frame @ _RAISED), float(np.hypot(*frame[:, 0])), odds=odds)
 
@@ -53,11 +53,11 @@ class Head(NamedTuple):
     def area(self) -> float:
         return np.pi * self.radius**2
 
-    def holds(self, other: "Head") -> bool:
+    def holds(self, other: Head) -> bool:
         """Whether the other's face, and most of its head, lie inside."""
         return abs(other.centre - self.centre) + 0.75 * other.radius <= self.radius
 
-    def explains(self, other: "Head") -> bool:
+    def explains(self, other: Head) -> bool:
         """Whether the other is a poorer box on this very head, or round it and its shoulders."""
         return other.evidence < self.evidence == Evidence.SURE and (
             abs(other.centre - self.centre) < 0.6 * other.radius and other.radius > 1.3 * self.radius
@@ -70,7 +70,7 @@ class HeadFinder:
     min_size: float | None
 
     @classmethod
-    def checked(cls, model: Model | PathLike | None, min_size: float | None) -> "HeadFinder":
+    def checked(cls, model: Model | PathLike | None, min_size: float | None) -> HeadFinder:
         check_min_size(min_size)
         return cls(model if isinstance(model, Model) else load(model or BLUR_MODEL), min_size)
 
@@ -136,7 +136,8 @@ class HeadFinder:
         likely, fitting = odds >= _FITTED, np.zeros(len(odds), bool)
         starts = geometry.compose(frames[likely], self.model.cascade.from_detector)
         fitting[likely] = [f.score >= FITTING for f in self.model.fit_frames(pixels, starts, boxes[likely])]
-        for head, own, fits in zip(map(Head.at, frames, odds), sure, fitting.tolist(), strict=True):
+        heads = map(Head.at, frames, odds, strict=True)
+        for head, own, fits in zip(heads, sure, fitting.tolist(), strict=True):
             yield head, own, fits, head.area <= _DOUBTFUL_AREA * pixels[..., 0].size
 
 

@@ -7,6 +7,7 @@ each channel with zero mean and unit variance.
 from functools import lru_cache
 
 import numpy as np
+lazy import scipy.fft
 
 from lineament.channels.orientation import orientation_levels
 from lineament.compute.kernels import kernel
@@ -46,8 +47,6 @@ def _logarithm(crop: Floats, cell: int) -> Floats:
 
 def gabor_planes(crop: Floats, cell: int) -> Floats:
     """The paper's 43: 40 Gabor magnitudes, the horizontal and vertical Sobel magnitudes, and intensity."""
-    import scipy.fft  # here, so that loading a model without filters does not wait for it
-
     height, width = crop.shape
     corners, gains = _gabor_bank(height, width, cell)
     planes = np.empty((GABOR_DEPTH, *gains.shape[1:]), np.float32)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from lineament.cli.stopping import interruptible
+lazy from lineament.blurring.files import blur_to_folder
 
 
 def blur(
@@ -16,8 +17,6 @@ def blur(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing output files.")] = False,
 ) -> None:
     """Copy pictures and videos with every face hidden. Look at the copies before you share them."""
-    from lineament.blurring.files import blur_to_folder
-
     with interruptible(None):
         result = blur_to_folder(inputs, out, model, min_size=min_size, overwrite=overwrite, progress=True)
     typer.echo(f"{result}", err=True)

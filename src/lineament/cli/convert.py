@@ -6,6 +6,9 @@ from typing import Annotated
 
 import typer
 
+lazy from lineament.datasets.io import WRITABLE_FORMATS, check_target, read_dataset, write_dataset
+lazy from lineament.datasets.output import few
+
 
 def convert(
     data: Annotated[
@@ -26,9 +29,6 @@ def convert(
     ] = False,
 ) -> None:
     """Convert annotations to another format, and say what that format cannot hold."""
-    from lineament.datasets.io import WRITABLE_FORMATS, check_target, read_dataset, write_dataset
-    from lineament.datasets.output import few
-
     format = check_target(out, to, overwrite=overwrite)
     dataset = read_dataset(data, skip_absent=skip_absent)
     for note in (*dataset.notes, *write_dataset(dataset, out, format, overwrite=overwrite)):

@@ -1,20 +1,19 @@
 """lineament demo"""
 
+import io
 from itertools import count
 from pathlib import Path
 
 import typer
 
+lazy from lineament.core.extras import import_extra
+lazy from lineament.core.files import replacing
+lazy from lineament.model.loading import detect
+lazy from lineament.shapes.drawing import draw
+
 
 def demo() -> None:
     """Find the landmarks in a sample portrait, and write the picture with them to lineament-demo.jpg."""
-    import io
-
-    from lineament.core.extras import import_extra
-    from lineament.core.files import replacing
-    from lineament.model.loading import detect
-    from lineament.shapes.drawing import draw
-
     # A public-domain portrait of Grace Hopper, by the US Navy.
     portrait = Path(import_extra("matplotlib", "demo").get_data_path(), "sample_data", "grace_hopper.jpg")
     faces = detect(portrait)

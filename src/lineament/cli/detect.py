@@ -8,6 +8,7 @@ import typer
 from lineament.cli.stopping import conclude, interruptible
 from lineament.core.bundled import DEFAULT_MODEL, MODEL_HELP
 from lineament.core.errors import require
+lazy from lineament.batch import detect_to_file
 
 
 def detect(
@@ -77,8 +78,6 @@ def detect(
     """Find faces and their landmarks in images. The exit status is 1 if any image failed."""
     styled = (crop_style, crop_size, crop_padding) != (None, None, None)
     require(crops or not styled, "The options for crops need a folder to write to. Add --crops DIR.")
-
-    from lineament.batch import detect_to_file
 
     with interruptible(out):
         summary = detect_to_file(

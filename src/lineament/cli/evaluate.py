@@ -10,6 +10,8 @@ import typer
 from lineament.core.bundled import DEFAULT_MODEL
 from lineament.core.errors import require
 from lineament.core.files import locking
+lazy from lineament.evaluation import measuring as evaluation
+lazy from lineament.evaluation.page import check_page
 
 
 def evaluate(
@@ -48,9 +50,6 @@ def evaluate(
     """Measure a model against labelled data, or cross-validate a recipe on it."""
     require(folds is None or model is None, "--folds trains its own models. Leave out --model or --folds.")
     require(recipe is None or folds is not None, "--recipe is for cross-validation. Add --folds 5.")
-
-    from lineament.evaluation import measuring as evaluation
-    from lineament.evaluation.page import check_page
 
     if report:
         check_page(report)

@@ -6,6 +6,7 @@ import sys
 import warnings
 from contextlib import suppress
 from typing import Annotated
+lazy from importlib.metadata import version
 
 import typer
 
@@ -33,8 +34,6 @@ for command in (demo, detect, track, blur, train, suggest, evaluate, convert, in
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
         typer.echo(f"lineament {version('lineament')}")
         raise typer.Exit
 

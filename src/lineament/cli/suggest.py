@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from lineament.core.bundled import DEFAULT_MODEL, MODEL_HELP
+lazy from lineament.labelling.suggestions import suggest as choose
+lazy from lineament.model.loading import load
 
 
 def suggest(
@@ -25,8 +27,5 @@ def suggest(
     ] = None,
 ) -> None:
     """Choose the most doubtful and varied pictures or frames, and write their points for correction."""
-    from lineament.labelling.suggestions import suggest as choose
-    from lineament.model.loading import load
-
     pictures = choose(inputs, out, load(model), count, to, labelled or [])
     typer.echo(f"Wrote {out}, for {len(pictures)} pictures. Correct it, then add it to `lineament train`.")

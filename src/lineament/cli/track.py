@@ -7,6 +7,7 @@ import typer
 
 from lineament.cli.stopping import conclude, interruptible
 from lineament.core.bundled import DEFAULT_MODEL, MODEL_HELP
+lazy from lineament.tracking.files import track_to_file
 
 
 def track(
@@ -54,8 +55,6 @@ def track(
     ] = None,
 ) -> None:
     """Follow the faces in videos or a camera. Ctrl-C keeps the rows so far."""
-    from lineament.tracking.files import track_to_file
-
     camera = len(videos) == 1 and videos[0].isdecimal() and not Path(videos[0]).exists()
     with interruptible(out or summary or report):
         totals = track_to_file(

@@ -5,6 +5,10 @@ from typing import Annotated
 
 import typer
 
+lazy from lineament.core.files import claiming, spare_inputs
+lazy from lineament.datasets.io import input_files, read_dataset
+lazy from lineament.training.train import train as train_model
+
 
 def train(
     data: Annotated[
@@ -27,10 +31,6 @@ def train(
     ] = False,
 ) -> None:
     """Train a model on your own points. After an interruption, the same command resumes."""
-    from lineament.core.files import claiming, spare_inputs
-    from lineament.datasets.io import input_files, read_dataset
-    from lineament.training.train import train as train_model
-
     checkpoint = Path(f"{out}.checkpoint")
     with claiming(out, overwrite=overwrite, inputs=[*data, *filter(None, [recipe])]):
         labelled = read_dataset(data, skip_absent=skip_absent)

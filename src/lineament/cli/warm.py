@@ -4,14 +4,17 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 import typer
+lazy import numpy as np
+lazy from PIL import Image, ImageDraw
 
 import lineament
-
-if TYPE_CHECKING:
-    from lineament import Dataset, Model
+from lineament.core.bundled import BUNDLED
+from lineament.core.errors import require
+lazy from lineament.compute import cache
+lazy from lineament.core.face_names import mean_face
+lazy from lineament.core.layouts import FACE_68
 
 _NETWORK = {"sites": 4, "hidden": [16], "samples": 1}
 # The least training that runs every kind of stage and detector.
@@ -37,29 +40,19 @@ _RECIPE = {
 
 def warm() -> None:
     """Compile every kernel now, so that later runs start at once. Meant for building a container image."""
-    from lineament.compute.cache import unsaved, writable_folder
-    from lineament.core.bundled import BUNDLED
-    from lineament.core.errors import require
-
     with TemporaryDirectory() as scratch:
         data = _drawn_faces(Path(scratch))
         for model in (*map(lineament.load, BUNDLED), lineament.train(data, _RECIPE, progress=False)):
             _use(model, data)
-    folder = writable_folder()
+    folder = cache.writable_folder()
     require(
-        not unsaved,
+        not cache.unsaved,
         f"Cannot keep the kernels in {folder or 'any folder'}. Set NUMBA_CACHE_DIR to a writable one.",
     )
     typer.echo("The kernels are compiled for this processor.")
 
 
-def _drawn_faces(folder: Path) -> "Dataset":
-    import numpy as np
-    from PIL import Image, ImageDraw
-
-    from lineament.core.face_names import mean_face
-    from lineament.core.layouts import FACE_68
-
+def _drawn_faces(folder: Path) -> lineament.Dataset:
     rng, annotations = np.random.default_rng(0), []
     for i in range(6):
         points = 40 * mean_face()[:, :2] + rng.uniform(60, 100, 2) + rng.normal(0, 1, (68, 2))
@@ -70,10 +63,8 @@ def _drawn_faces(folder: Path) -> "Dataset":
     return lineament.Dataset(tuple(annotations), FACE_68)
 
 
-def _use(model: "Model", data: "Dataset") -> None:
+def _use(model: lineament.Model, data: lineament.Dataset) -> None:
     """Kernels compile for the types that they are given, so the way to get those right is to call them."""
-    import numpy as np
-
     image, points = data.annotations[0].image, data.points[0]
     box = (*points.min(0), *points.max(0))
     model.detect(image)

@@ -9,12 +9,12 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
-from typing import IO, Any, TypeVar
+from typing import IO, Any
+lazy from multiprocessing import connection, get_context, parent_process
 
 from lineament.core.errors import LineamentError, explained
 from lineament.core.files import stoppable
 
-Item = TypeVar("Item")
 Send = Callable[[Any], None]
 _WINDOWS_LIMIT = 61  # handles that one call can wait for, less Python's own
 
@@ -25,7 +25,6 @@ def process_limit(count: int) -> int:
 
 def adopted() -> None:
     """What a worker does first. It leaves Ctrl-C to its parent, and ends when the parent does."""
-    from multiprocessing import parent_process
 
     def watch() -> None:
         if parent := parent_process():
@@ -36,7 +35,7 @@ def adopted() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def ordered_streams(
+def ordered_streams[Item](
     work: Callable[[Item, Send], None],
     items: Sequence[Item],
     receive: Callable[[Item, Any], None],
@@ -58,8 +57,6 @@ def ordered_streams(
         for item in items:
             work(item, partial(send, item))
         return
-    from multiprocessing import connection, get_context
-
     context, turn, given = get_context("spawn"), 0, 0
     busy: dict[Any, int] = {}  # each pipe's item
     early: dict[int, list[int]] = {}  # where an item's messages start in the spool

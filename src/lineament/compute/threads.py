@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from multiprocessing import parent_process
-from typing import Any, TypeVar
+from typing import Any
+
+lazy from loky import cpu_count
 
 from lineament.core.errors import require
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def thread_count() -> int:
@@ -21,12 +20,12 @@ def thread_count() -> int:
         valid = setting.isdecimal() and int(setting) > 0
         require(valid, f"LINEAMENT_THREADS is {setting!r}; set it to a whole number above 0.")
         return int(setting)
-    from loky import cpu_count  # here, since a small call never needs it
-
     return int(cpu_count())
 
 
-def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0) -> Iterator[Result]:
+def ordered_map[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0
+) -> Iterator[Result]:
     """Like map, on every core. It runs only a little `ahead` of its reader, so memory stays flat."""
     threads = thread_count()
     pool = ThreadPoolExecutor(threads)
@@ -42,7 +41,7 @@ def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], ahead: in
         pool.shutdown(cancel_futures=True)
 
 
-def shared_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def shared_map[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Like map, for the parts of one call. The other cores join in, unless the caller is itself a worker.
 
     A worker is any thread or process but a program's first: its fellows are on the other cores already.

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 from PIL import ExifTags, Image
+lazy from imagecodecs import Jpeg8Error, jpeg8_decode, png_decode, tiff_decode
 
 from lineament.core.errors import LineamentError, require
 from lineament.core.extras import import_extra
@@ -71,7 +72,7 @@ def name_of(image: object) -> str:
 
 
 @contextmanager
-def opened(image: ImageFile | Image.Image) -> Iterator["Picture"]:
+def opened(image: ImageFile | Image.Image) -> Iterator[Picture]:
     """The picture, not yet decoded. Any failure to open or decode it is reported under its name."""
     name = name_of(image)
     try:
@@ -104,19 +105,19 @@ def _file(image: Any, stack: ExitStack) -> IO[bytes]:
     )
     try:
         image.seek(0)
-    except (AttributeError, OSError):  # a pipe or a download
+    except AttributeError, OSError:  # a pipe or a download
         return io.BytesIO(image.read())
     return image
 
 
-def _open(file: IO[bytes]) -> "Picture":
+def _open(file: IO[bytes]) -> Picture:
     head = file.read(64)
     if re.match(rb"(?s)....ftyp(?!avi[fs])(....)*?he[iv][cxms]", head):
         import_extra("pillow_heif", "heic").register_heif_opener()
     with _own_limit:
         try:
             return Picture(Image.open(file), file)
-        except (Image.UnidentifiedImageError, ValueError):
+        except Image.UnidentifiedImageError, ValueError:
             if head.startswith(b"\x89PNG"):
                 file = io.BytesIO(bare_png(file))
             elif head.startswith((b"II*", b"MM\0*")):
@@ -209,8 +210,6 @@ class Picture:
         data = self._bytes()
         if data.rfind(b"\xff\xd9") < data.rfind(b"\xff\xda"):
             return None
-        from imagecodecs import Jpeg8Error, jpeg8_decode
-
         grey = not colour and image.width * image.height >= LARGE_JPEG
         try:
             return np.atleast_3d(jpeg8_decode(data, outcolorspace="GRAY" if grey else "RGB"))
@@ -237,7 +236,7 @@ class Picture:
             try:
                 self.image.load()
                 return self.image
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 if not (self._file and (whole := self._mended(self._file))):
                     raise
                 return whole
@@ -267,14 +266,10 @@ class Picture:
             self._file.seek(24)
             if self._file.read(1) != b"\x10" or image.is_animated or not _has_channels(image):
                 return None
-            from imagecodecs import png_decode
-
             return png_decode(bare_png(self._file))
         tags = image.tag_v2
         if tags.get(_Tag.BitsPerSample, [0])[0] != 16 or image.mode not in ("RGB", "RGBA"):
             return None
-        from imagecodecs import tiff_decode
-
         values = tiff_decode(self._bytes(), index=image.tell())
         values = np.moveaxis(values, 0, -1) if tags.get(_Tag.PlanarConfiguration) == 2 else values
         return values[..., : len(image.mode)]

@@ -17,6 +17,8 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from itertools import takewhile
 from pathlib import Path
 
+lazy from filelock import FileLock, Timeout
+
 from lineament.core.errors import LineamentError, require
 
 PathLike = str | os.PathLike[str]
@@ -49,7 +51,7 @@ def spare_inputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> Non
 def _identity(path: PathLike) -> tuple[int, int] | None:
     try:
         stat = os.stat(path)  # noqa: PTH116 (a Path costs more than the call)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return stat.st_dev, stat.st_ino
 
@@ -77,8 +79,6 @@ def claiming(path: PathLike, *, overwrite: bool = False, inputs: Iterable[PathLi
 @contextmanager
 def locking(path: PathLike, shown_as: PathLike | None = None) -> Iterator[None]:
     """Refuse any other run that wants this file or folder. The lock ends with the process, even if killed."""
-    from filelock import FileLock, Timeout  # which a run that only prints need not load
-
     target = Path(os.path.realpath(path))
     path = shown_as or path
     if _claims.get(target) == threading.get_ident():  # as when a model is saved at the end of its training

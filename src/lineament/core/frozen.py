@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 
 class FrozenDict(dict[str, Any]):
-    """Unlike a mapping proxy, it can be pickled and written as JSON."""
+    """Unlike a frozendict, it is a dict to the libraries that users pass it to."""
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError("This table is part of a model and cannot be changed. Copy it with dict().")

@@ -122,7 +122,7 @@ class Layout:
         return len(self.names)
 
     @classmethod
-    def numbered(cls, count: int) -> "Layout":
+    def numbered(cls, count: int) -> Layout:
         """Points that have no names of their own: "0", "1" and so on."""
         require(count <= MAX_POINTS, f"A layout has at most {MAX_POINTS} points, not {count}.")
         return cls(tuple(map(str, range(count))))

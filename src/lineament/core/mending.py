@@ -8,6 +8,7 @@ from typing import IO, Literal
 
 import numpy as np
 from PIL import ExifTags, Image
+lazy from imagecodecs import tiff_decode
 
 from lineament.core.pixels import shown
 
@@ -35,8 +36,6 @@ def bare_png(file: IO[bytes]) -> bytes:
 
 def plain_tiff(file: IO[bytes], most_pixels: int) -> bytes:
     """A TIFF of one page with samples that Pillow lacks, such as floats in colour, as one with 8 bits."""
-    from imagecodecs import tiff_decode
-
     file.seek(0)
     data, tags, tag = file.read(), Image.Exif(), ExifTags.Base
     tags.load(data)

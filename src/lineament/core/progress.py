@@ -5,9 +5,10 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
-Item = TypeVar("Item")
+lazy from rich import console, progress
+
 _LOG_SECONDS = 10
 
 
@@ -30,8 +31,6 @@ class Progress(ExitStack):
         self._started = self._logged = time.monotonic()
         self._bar: Any = None
         if visible and bar and (total != 1 or not unit) and sys.stderr.isatty():
-            from rich import console, progress  # which a single photograph need not wait for
-
             self._bar = self.enter_context(
                 progress.Progress(
                     progress.TextColumn("{task.description}", markup=False),
@@ -61,7 +60,7 @@ class Progress(ExitStack):
         self.done += amount
         self._show(now=False)
 
-    def over(self, items: Iterable[Item]) -> Iterator[Item]:
+    def over[Item](self, items: Iterable[Item]) -> Iterator[Item]:
         """The items, each counted as it comes. The bar ends with them."""
         with self:
             for item in items:

@@ -61,7 +61,7 @@ class Dataset:
             dict.fromkeys([*(a.image for a in (*self.annotations, *self.ignored)), *self.backgrounds])
         )
 
-    def flattened(self) -> "Dataset":
+    def flattened(self) -> Dataset:
         """Without z."""
         if self.layout.dimensions == 2:
             return self
@@ -73,10 +73,10 @@ class Dataset:
             self, annotations=annotations, ignored=ignored, layout=replace(self.layout, dimensions=2)
         )
 
-    def subset(self, positions: Iterable[int]) -> "Dataset":
+    def subset(self, positions: Iterable[int]) -> Dataset:
         return replace(self, annotations=tuple(self.annotations[i] for i in positions))
 
-    def within(self, images: Container[Path]) -> "Dataset":
+    def within(self, images: Container[Path]) -> Dataset:
         """Everything that belongs to these images."""
         return replace(
             self,
@@ -85,7 +85,7 @@ class Dataset:
             backgrounds=tuple(image for image in self.backgrounds if image in images),
         )
 
-    def folds(self, count: int, seed: int = 0) -> list[tuple["Dataset", "Dataset"]]:
+    def folds(self, count: int, seed: int = 0) -> list[tuple[Dataset, Dataset]]:
         """`count` (training, held-out) pairs. All the objects of one image stay on one side."""
         images = list(self.by_image())
         order = [images[i] for i in np.random.default_rng(seed).permutation(len(images))]

@@ -34,7 +34,7 @@ def files_in(source: Path, suffixes: Collection[str], most: int | None = None) -
 def _listing(folder: Path) -> list[str]:
     try:
         return os.listdir(folder)  # noqa: PTH208 (a Path for each name takes several times as long)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return []
 
 

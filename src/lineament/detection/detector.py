@@ -26,7 +26,7 @@ class Found(NamedTuple):
     sure: Array  # (n,); a box that is not sure counts only if the landmarks fit it well
 
     @classmethod
-    def certain(cls, boxes: Array) -> "Found":
+    def certain(cls, boxes: Array) -> Found:
         return cls(boxes, np.ones(len(boxes)), np.ones(len(boxes), bool))
 
 

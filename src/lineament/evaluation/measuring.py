@@ -23,6 +23,7 @@ from lineament.evaluation.report import Report
 from lineament.model.loading import load
 from lineament.model.model import Model
 from lineament.shapes import metrics
+lazy from lineament.training.train import train
 
 
 def evaluate(
@@ -61,8 +62,6 @@ def cross_validate(
     progress: bool = False,
 ) -> Report:
     """Train `folds` models, and score each object with the one that did not see its image."""
-    from lineament.training.train import train  # evaluating a finished model needs none of it
-
     data = _checked(data, skip_absent)
     images = len(data.by_image())
     require(

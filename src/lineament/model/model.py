@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,7 +33,6 @@ from lineament.stages.stage import ShapeBatch
 FITTING = 0.5  # the score at which a doubtful box is kept
 _HOPELESS, _FLAWLESS = 0.03, 0.995
 _BATCH = 8  # objects whose crops and channels fit in the processor's cache together
-Fitted = TypeVar("Fitted")
 before_compiling(start_helpers)
 
 
@@ -120,7 +119,7 @@ class Model(Part):
         check_boxes(given, pixels.shape[1], pixels.shape[0])
         return self.fit_frames(pixels, geometry.box_frames(given), given)
 
-    def with_detector(self, detector: Callable[[Pixels], ArrayLike]) -> "Model":
+    def with_detector(self, detector: Callable[[Pixels], ArrayLike]) -> Model:
         """A copy that finds boxes by calling `detector` with an (H, W, 3) RGB array."""
         require(callable(detector), f"A detector is a function from an image to boxes, not {detector!r}.")
         return replace(self, detector=ExternalDetector(detector))
@@ -176,7 +175,7 @@ def _deserves_retry(face: Face, bar: float) -> bool:
     return bool(bar and _HOPELESS < (face.fit_score or 0) < _FLAWLESS and face.point_scores.mean() < bar)
 
 
-def in_batches(fit: Callable[[slice], list[Fitted]], count: int) -> list[Fitted]:
+def in_batches[Fitted](fit: Callable[[slice], list[Fitted]], count: int) -> list[Fitted]:
     """What `fit` gives for `count` objects, a few at a time."""
     if count <= _BATCH:
         return fit(slice(0, count)) if count else []

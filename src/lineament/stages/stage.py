@@ -31,7 +31,7 @@ class ShapeBatch:
     @classmethod
     def start(
         cls, images: Pixels, owners: Array, frames: Array, shapes: Floats, mix: Mix = LUMA
-    ) -> "ShapeBatch":
+    ) -> ShapeBatch:
         """Place one shape, or one each, by `frames`: transforms from the unit box to the image."""
         own = np.empty((len(owners), *shapes.shape[-2:]), np.float32)
         own[:] = shapes
@@ -65,7 +65,7 @@ class ShapeBatch:
         """Image pixels as pixels of the current crop."""
         return geometry.apply(geometry.invert(self.to_image), points).astype(np.float32)
 
-    def take(self, rows: Array) -> "ShapeBatch":
+    def take(self, rows: Array) -> ShapeBatch:
         """A copy that holds only the objects at the positions `rows`."""
         present, sharpness = (None if mark is None else mark[rows] for mark in (self.present, self.sharpness))
         return ShapeBatch(

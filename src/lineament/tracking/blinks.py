@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.ndimage import uniform_filter1d
+lazy from scipy.signal import find_peaks, peak_widths
 
 from lineament.core.errors import LineamentError, require
 from lineament.core.types import Array
@@ -63,9 +65,6 @@ def stretches(times: Array) -> list[Array]:
 
 def peaks(times: Array, values: Array, least: float, reach: float) -> Iterator[tuple[float, float, float]]:
     """Start, end and height of what rises by `least` above all within `reach` seconds on both sides."""
-    from scipy.ndimage import uniform_filter1d
-    from scipy.signal import find_peaks, peak_widths
-
     step = usual_step(times)
     values = uniform_filter1d(values, max(round(1 / 40 / step), 1))  # a fast camera's frames are noisy
     # Of two equal tops on one peak, each would count in full. A slight slope leaves no two equal.

@@ -22,7 +22,7 @@ class Place(NamedTuple):
     centre: complex
 
     @classmethod
-    def of(cls, points: Floats, depths: Floats | None, mean: Floats, size: float) -> "tuple[Place, Place]":
+    def of(cls, points: Floats, depths: Floats | None, mean: Floats, size: float) -> tuple[Place, Place]:
         """Where a shape stands, and where its box does. A single point has no size, and keeps `size`.
 
         They differ in 3-D: in profile the points crowd towards the nose, but a cascade starts from their box.
@@ -31,11 +31,11 @@ class Place(NamedTuple):
         return cls(factor, centre), cls(factor, middle)
 
     @classmethod
-    def at(cls, frame: Array) -> "Place":
+    def at(cls, frame: Array) -> Place:
         (a, _, x), (b, _, y) = frame.tolist()
         return cls(complex(a, b), complex(x, y))
 
-    def holding(self, inner: "Place") -> "Place":
+    def holding(self, inner: Place) -> Place:
         """Where a place within this one's unit box lies in the image."""
         return Place(self.factor * inner.factor, self.factor * inner.centre + self.centre)
 
@@ -60,11 +60,11 @@ class Place(NamedTuple):
         own, (left, top, right, bottom) = self.box(aspect), _extent(points, 1 + 0j)
         return min(own[0], left), min(own[1], top), max(own[2], right), max(own[3], bottom)
 
-    def distance(self, other: "Place") -> float:
+    def distance(self, other: Place) -> float:
         """How far the centre moves, or the rim by turning and growing, in sizes."""
         return max(abs(other.centre - self.centre), abs(other.factor - self.factor) / 2) / self.size
 
-    def covers(self, other: "Place") -> bool:
+    def covers(self, other: Place) -> bool:
         """Whether they are too close to be two objects."""
         return abs(other.centre - self.centre) < 0.3 * max(self.size, other.size)
 

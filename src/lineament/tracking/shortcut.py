@@ -38,7 +38,7 @@ class Shortcut(NamedTuple):
     @classmethod
     def of(
         cls, estimate: ShapeBatch, row: int, eyes: Array, centre: complex, size: float, score: float
-    ) -> "Shortcut | None":
+    ) -> Shortcut | None:
         if score < _SURE or estimate.entered is None:
             return None
         factor, corner = Place.at(estimate.to_image[row])
@@ -50,7 +50,7 @@ class Shortcut(NamedTuple):
         furthest, of_eyes = _changes(shape, self.ended, self.eyes)
         return score >= self.score - _FALL and max(furthest / _CHANGE, of_eyes / _EYE_CHANGE) <= self.unit
 
-    def steadied(self, last: "Shortcut") -> "Shortcut":
+    def steadied(self, last: Shortcut) -> Shortcut:
         """Averaged with the earlier whole fits, or one frame's noise would stay in all that it serves."""
         # A crop that has turned or grown since would carry the old shape to the wrong place.
         if abs(self.crop.factor / last.crop.factor - 1) > 2 * _CHANGE:
@@ -61,7 +61,7 @@ class Shortcut(NamedTuple):
             return old + (new - old) / fits
 
         return self._replace(
-            crop=Place(*map(mean, last.crop, self.crop)),
+            crop=Place(*map(mean, last.crop, self.crop, strict=True)),
             entered=mean(last.entered, self.entered),
             ended=mean(last.ended, self.ended),
             fits=fits,

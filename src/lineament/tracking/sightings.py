@@ -129,7 +129,8 @@ class View(NamedTuple):
 
     def _sightings(self, estimate: ShapeBatch, starts: list[Place]) -> list[Sighting]:
         # The boxes are left empty, since a track's box follows from its smoothed points.
-        return list(map(self._sighting, self.model.faces_of(estimate, np.zeros((len(starts), 4))), starts))
+        faces = self.model.faces_of(estimate, np.zeros((len(starts), 4)))
+        return list(map(self._sighting, faces, starts, strict=True))
 
     def _sighting(self, face: Face, start: Place) -> Sighting:
         place, boxed = Place.of(face.points, face.depths, self.model.cascade.mean, start.size)

@@ -83,7 +83,7 @@ class CascadeTraining:
         for _, state, trainers in self._parts:
             state.inherited, state.pace, left = left, pace, left[len(trainers) :]
             own = [*trainers, self.plan.confidence][: len(trainers) + (state is self.state)]
-            fits = len(left) >= 1 and all(map(_continues, own, state.inherited))
+            fits = len(left) >= 1 and all(map(_continues, own, state.inherited, strict=False))
             require(fits, "The starting model's stages are not those of its recipe. Train without it.")
 
     def effort(self) -> float:

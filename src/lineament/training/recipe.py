@@ -4,7 +4,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from msgspec import structs
 
@@ -37,7 +37,6 @@ TRAINERS: dict[str, type[Trainer]] = {
 }
 BUNDLED = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 RecipeLike = PathLike | Mapping[str, Any]
-Read = TypeVar("Read", bound=Settings)
 
 
 class Recipe(Settings, frozen=True):
@@ -68,7 +67,7 @@ def read_recipe(recipe: RecipeLike, **changes: Any) -> tuple[Recipe, dict[str, A
         raise LineamentError(f"Cannot use {name}: {error}") from error
 
 
-def _read(kind: type[Read], table: Mapping[str, Any]) -> Read:
+def _read[Read: Settings](kind: type[Read], table: Mapping[str, Any]) -> Read:
     """A recipe, and a stage of experts, hold stages in turn."""
     if "stages" not in kind.__struct_fields__:
         return kind.from_table(table)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from lineament.training.data.mean_shape import MeanShape
 from lineament.training.data.samples import BATCH, Batch, Samples
 from lineament.training.settings import Settings
 
-Result = TypeVar("Result")
 _HANDOVER = 0.45, 0.75  # the part of a stage's training in which the rehearsal's share falls
 
 
@@ -81,7 +80,7 @@ class TrainingState:
             self._reached[index] = len(self.stages), saved
         return batch
 
-    def map(
+    def map[Result](
         self, work: Callable[[Batch, np.random.Generator], Result], count: int, ahead: int = 0
     ) -> Iterator[Result]:
         """work(batch, rng) for enough batches to hold `count` samples, on every core, in order."""
@@ -95,7 +94,7 @@ class Trainer(Settings, frozen=True):
     kind: ClassVar[str]
     solid: ClassVar[bool] = False  # whether it can train on points with a depth
 
-    def check(self, earlier: list["Trainer"], samples: Samples) -> None:
+    def check(self, earlier: list[Trainer], samples: Samples) -> None:
         """Refuse impossible settings, before any stage is trained."""
 
     def resolution(self, mean: MeanShape) -> float:

@@ -54,7 +54,7 @@ def open_file(path: Path) -> Any:
     return import_extra("av", "video").open(address, container_options=options)
 
 
-def read_video(source: PathLike | int) -> "Video":
+def read_video(source: PathLike | int) -> Video:
     """The frames of a local video file, or of the camera with that number.
 
     A damaged file gives every frame that can be decoded, and then raises a LineamentError.
@@ -153,7 +153,7 @@ class Video:
             return self._av.open(f"video={cameras[number]}", format="dshow")
         return self._av.open(f"/dev/video{number}", format="v4l2")
 
-    def _read(self) -> Generator[Frame, None, None]:
+    def _read(self) -> Generator[Frame]:
         with self._container:
             screen, origin = Screen(self._av), self._container.start_time
             origin = (
@@ -245,7 +245,7 @@ def _is_stack(path: Path) -> bool:
     return False
 
 
-def _pages(path: PathLike, rate: Fraction) -> Generator[Frame, None, None]:
+def _pages(path: PathLike, rate: Fraction) -> Generator[Frame]:
     with opened(path) as picture:
         time = 0.0
         for _ in picture.pages():
@@ -254,7 +254,7 @@ def _pages(path: PathLike, rate: Fraction) -> Generator[Frame, None, None]:
             time += picture.image.info.get("duration", 0) / 1000 or float(1 / rate)
 
 
-def _ahead(frames: Iterator[Frame], worker: ThreadPoolExecutor) -> Generator[Frame, None, None]:
+def _ahead(frames: Iterator[Frame], worker: ThreadPoolExecutor) -> Generator[Frame]:
     """The same frames and errors, from a thread that keeps a little ahead."""
     pending = deque(worker.submit(next, frames, None) for _ in range(_AHEAD))
     while frame := pending.popleft().result():

@@ -174,7 +174,7 @@ def _write(data: Dataset, output: Output) -> None:
             a = output.counted(replace(upright, box=tuple(box_of(upright))), CONVENTION)
             beyond = (abs(a.points - 0.5) > 0.5 + _MARGIN - 1e-6).any(1)
             a.points[beyond] = np.nan
-            outside += beyond.sum()
+            outside += int(beyond.sum())
             low, high = box_of(a).reshape(2, 2).clip(0, 1)
             box = rounded([*(low + high) / 2, *(high - low)], 8)
             rows = zip(rounded(np.nan_to_num(a.points), 8), visibility(a).tolist(), strict=True)

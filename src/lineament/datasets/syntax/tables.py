@@ -38,7 +38,7 @@ class Table:
         rows = self._split(separator)
         try:
             origin, header = next((o, row) for o, row in islice(rows, _TITLE_ROWS) if is_header(row))
-        except (StopIteration, LineamentError):
+        except StopIteration, LineamentError:
             origin, header = "", []
         return header, origin, separator, rows
 

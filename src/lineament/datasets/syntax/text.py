@@ -87,7 +87,7 @@ def numbers(values: Iterable[Any], origin: str) -> list[float]:
     for value in values:
         try:
             number = float(value)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise LineamentError(f"{origin}: {shown(value)} is not a number. Correct it.") from None
         if abs(number) > MAX_COORDINATE:
             raise LineamentError(f"{origin}: {shown(value)} is too large for a pixel position. Correct it.")

@@ -19,10 +19,10 @@ class Element:
     tag: str
     attributes: dict[str, str]
     origin: str
-    children: list["Element"]
+    children: list[Element]
     pieces: list[str]
 
-    def all(self, tag: str) -> Iterator["Element"]:
+    def all(self, tag: str) -> Iterator[Element]:
         return (child for child in self.children if child.tag == tag)
 
     def text(self, tag: str | None = None) -> str:

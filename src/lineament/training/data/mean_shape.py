@@ -17,7 +17,7 @@ class MeanShape:
     whole_size: float = 0  # if these are only some of the object's points
 
     @classmethod
-    def of(cls, shapes: Array, mirror: tuple[int, ...] | None) -> "MeanShape":
+    def of(cls, shapes: Array, mirror: tuple[int, ...] | None) -> MeanShape:
         """The mean of shapes in the unit box and, if the pairs are known, of their mirror images."""
         shapes = shapes[:: len(shapes) // _ENOUGH + 1]
         if mirror is not None:

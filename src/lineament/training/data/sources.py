@@ -41,10 +41,10 @@ class Sources:
     def __len__(self) -> int:
         return len(self.objects)
 
-    def subset(self, objects: Array) -> "Sources":
+    def subset(self, objects: Array) -> Sources:
         return replace(self, objects=objects)
 
-    def narrowed(self, points: Array) -> "Sources":
+    def narrowed(self, points: Array) -> Sources:
         """With only these points."""
         shapes, mean = (centre_depths(own.take(points, -2)) for own in (self.points, self.mean.points))
         return replace(self, points=shapes, mean=MeanShape(mean, self.mean.size))

@@ -34,7 +34,7 @@ class Picture(NamedTuple):
     scene: Scene
 
     @classmethod
-    def of(cls, scene: Scene) -> "Picture":
+    def of(cls, scene: Scene) -> Picture:
         pixels = read_image(scene.image)
         height, width, _ = pixels.shape
         smallest = geometry.box_size(scene.boxes[~scene.ignore]).min(initial=np.inf)
