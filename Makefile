@@ -1,5 +1,5 @@
 PYTHON ?= python3
-OLD_PYTHON ?= python3.12
+OLD_PYTHON ?= python3.11
 VENV ?= .venv
 LINEAMENT_DATA ?= ../shared/data
 LINEAMENT_SOURCES ?= ../sources
@@ -60,7 +60,7 @@ $(VENV)/has-%: pyproject.toml requirements.lock
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable ".[$*]"
 	touch $@
 
-# This release holds the Face Mesh weights, which the newest leave out. It has no build beyond Python 3.12.
+# This release holds the Face Mesh weights, which the newest leave out. Its last build, for Python 3.12, can crash.
 .venv-mediapipe/ready:
 	$(OLD_PYTHON) -m venv .venv-mediapipe
 	.venv-mediapipe/bin/pip install --quiet mediapipe==0.10.14
