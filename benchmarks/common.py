@@ -41,7 +41,10 @@ class Table(NamedTuple):
 def in_turns(
     calls: Mapping[str, Callable[[Any], object]], items: Iterable[Any], rounds: int = 3
 ) -> dict[str, float]:
-    """Mean seconds for an item. Each call takes all the items in its turn, and its median round counts."""
+    """Mean seconds for an item. Each call takes all the items in its turn, and its best round counts.
+
+    Other work on a shared host only ever adds time, and adds most to dlib, which waits for memory.
+    """
     items = list(items)
     times: dict[str, list[float]] = {name: [] for name in calls}
     for call in calls.values():
@@ -52,7 +55,7 @@ def in_turns(
             for item in items:
                 call(item)
             times[name].append((time.perf_counter() - start) / len(items))
-    return {name: float(np.median(own)) for name, own in times.items()}
+    return {name: min(own) for name, own in times.items()}
 
 
 @contextmanager
