@@ -1,10 +1,10 @@
 """The cfc recipe against a SciPy transcription of its paper, on BioID."""
 
-import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from multiprocessing import get_context
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -38,7 +38,9 @@ def _measured(train):
         train(data.subset(range(8)))
         start = time.process_time()
         result = train(data)
-    return result, time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    # Unlike getrusage's, this peak does not start from the parent's.
+    peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    return result, time.process_time() - start, int(peak) * 1024
 
 
 def run() -> list[Table]:

@@ -73,7 +73,7 @@ def run() -> list[Table]:
         axes.annotate(
             label.replace("`", ""), (seconds[key] * 1e3, means[1]), (6, 4), textcoords="offset points"
         )
-    axes.set(xlim=(0.06, 16), ylim=(4, None))
+    axes.set(xlim=(0.06, 40), ylim=(4, 7.7))
     axes.set_xticks([0.1, 0.3, 1, 3, 10], ["0.1", "0.3", "1", "3", "10"])
     figure.savefig(PICTURES / "error-time.png", dpi=110)
     header = [
