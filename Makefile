@@ -60,7 +60,7 @@ $(VENV)/has-%: pyproject.toml requirements.lock
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable ".[$*]"
 	touch $@
 
-# This release holds the Face Mesh weights, which the newest leave out. Its last build, for Python 3.12, can crash.
+# This release holds the Face Mesh weights, which the newest leave out. Its build for Python 3.12, the last, can crash.
 .venv-mediapipe/ready:
 	$(OLD_PYTHON) -m venv .venv-mediapipe
 	.venv-mediapipe/bin/pip install --quiet mediapipe==0.10.14
