@@ -102,3 +102,10 @@ def test_a_refused_run_changes_no_file(run, arguments, message):
     before = {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
     assert message in str(run(*arguments).exception)
     assert {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")} == before
+
+
+@pytest.mark.parametrize("width", [192, 200])  # FFmpeg pads the rows of the second
+def test_an_upside_down_face_is_covered_in_a_video_of_any_width(run, width):
+    write_clip("a.mp4", [FACE[::-1, :width]] * 8)
+    assert run("a.mp4", "--out", "out").exit_code == 0
+    assert [hidden(frame.image[::-1]) for frame in lineament.read_video("out/a.mp4")] == [True] * 8

@@ -109,3 +109,9 @@ def test_joining_puts_vectors_end_to_end():
     out = np.empty(8, np.float32)
     run(np.arange(8, dtype=np.float32), out)
     assert out.tolist() == [6, 7, 0, 1, 3, 4, 0, 1]
+
+
+def test_an_array_with_gaps_is_refused():
+    values = np.zeros(64, np.float32)
+    with pytest.raises(TypeError, match="contiguous"):
+        arithmetic(values[::2], values, np.zeros((8, 16), np.float32))

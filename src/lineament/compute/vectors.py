@@ -54,6 +54,8 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: int, of: Any) -> Any:
     """A pointer to the `count` elements from position `at`, typed as `of`."""
+    if kind.layout != "C":
+        raise TypeError(f"Vectors need a C-contiguous array, not {kind}.")
     fields = context.make_array(kind)(context, builder, array)
     at = at if at.type == _I64 else builder.sext(at, _I64)
     if context.enable_boundscheck:

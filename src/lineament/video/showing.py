@@ -49,7 +49,8 @@ class Screen:
             image = self._converted(frame, self._format)
         if self._format != "rgb24":
             image = shown(image, np.iinfo(image.dtype).max).copy()
-        return np.pad(image, self._bars) if self._size != self._window else image
+        # FFmpeg pads the rows of many widths, and kernels read packed ones.
+        return np.pad(image, self._bars) if self._size != self._window else np.ascontiguousarray(image)
 
     def _converted(self, frame: Any, format: str, range: int | None = None) -> Array:
         return self._reformatter.reformat(
